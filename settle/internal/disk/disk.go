@@ -1,0 +1,183 @@
+// Package disk is the seam between settle and a filesystem. Each method is one
+// step. A back end neither compares times nor orders steps: that is written
+// once, above the seam, so the model checker explores the code that ships.
+//
+// Paths use "/" and may be absolute or hold "..". They are handed to the
+// filesystem as they are, never cleaned. Errors wrap the system's cause.
+package disk
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"time"
+)
+
+// FS is a filesystem and its clock.
+type FS interface {
+	// OpenDir opens the directory at path, following symlinks.
+	OpenDir(path string) (Dir, error)
+	// Adopt borrows a file that the caller opened and will close.
+	Adopt(file fs.File) (File, error)
+	// Abs returns the absolute form of path.
+	Abs(path string) (string, error)
+	// Env describes the user's surroundings.
+	Env() Env
+
+	// Clock reads the system's clocks.
+	Clock() Clock
+	// Sleep lets d pass on that clock, or returns the context's error.
+	Sleep(ctx context.Context, d time.Duration) error
+	// DirtyFor is the longest that written data can stay in memory only.
+	DirtyFor() time.Duration
+}
+
+// Dir is a directory handle, safe for concurrent use. A name is a path below it.
+type Dir interface {
+	// Stat describes the directory itself.
+	Stat() (Stat, error)
+	// List visits each entry but "." and "..", in any order. The name is valid
+	// only during the visit. The type is fs.ModeDir, fs.ModeSymlink, 0 for a
+	// regular file, or other type bits for anything else.
+	List(visit func(name string, typ fs.FileMode)) error
+	// Lstat describes an entry without following a final symlink.
+	Lstat(name string) (Stat, error)
+	Readlink(name string) (string, error)
+	// Open opens an entry for reading. It fails on a final symlink, and does not
+	// wait if the entry has become a FIFO.
+	Open(name string) (File, error)
+	// OpenDir opens a directory. Unless follow is set, a final symlink fails.
+	OpenDir(name string, follow bool) (Dir, error)
+	// Mount describes the mount that holds an entry, or this directory for ".".
+	Mount(name string) (Mount, error)
+
+	// Writable reports whether this user may create entries here. It writes nothing.
+	Writable() bool
+	// Create makes a new file, open for reading and writing. The name must be free.
+	Create(name string) (File, error)
+	// CreateUnnamed makes a file that vanishes on close and leaves the
+	// directory's stamp alone, or fails with errors.ErrUnsupported.
+	CreateUnnamed() (File, error)
+	Mkdir(name string) error
+	// Rename replaces newName, even while a reader has it open.
+	Rename(oldName, newName string) error
+	// Remove deletes a file or an empty directory.
+	Remove(name string) error
+	// Touch sets an entry's modification time.
+	Touch(name string, mtime time.Time) error
+	// Sync makes the directory's entries durable.
+	Sync() error
+
+	io.Closer
+}
+
+// File is an open file.
+type File interface {
+	io.Reader
+	io.ReaderAt
+	io.Writer
+	io.Closer
+	Stat() (Stat, error)
+	Mount() (Mount, error)
+	// Writers tests whether anyone has the file open or mapped for writing.
+	Writers() Writers
+	Sync() error
+}
+
+// Mapper is a File that can be mapped read-only. Mapped bytes outlive the File.
+type Mapper interface {
+	Map(offset int64, size int) (data []byte, unmap func(), err error)
+}
+
+// MappedStorer is a File, opened by Create or CreateUnnamed and not empty, that
+// can be changed through a mapping.
+type MappedStorer interface {
+	// StoreMapped maps the file, loads its first byte, calls between, and then
+	// stores to that byte.
+	StoreMapped(between func() error) error
+	// Touch sets the file's modification time.
+	Touch(mtime time.Time) error
+}
+
+// Writers is the outcome of the test for an open writer.
+type Writers uint8
+
+const (
+	WritersUnknown Writers = iota // there is no test, or it was refused
+	WritersNone
+	WritersPresent
+)
+
+// Time is a file time. Unlike a count of nanoseconds it holds any year, and
+// unlike time.Time it compares with ==.
+type Time struct {
+	Sec  int64 // since 1970 UTC
+	Nsec int32 // 0 to 999,999,999
+}
+
+// TimeOf converts from a time.Time.
+func TimeOf(t time.Time) Time { return Time{t.Unix(), int32(t.Nanosecond())} }
+
+// Time converts to a time.Time.
+func (t Time) Time() time.Time { return time.Unix(t.Sec, int64(t.Nsec)) }
+
+// Stat is what a filesystem says of a file. A field that it lacks is zero.
+type Stat struct {
+	Size         int64
+	Mtime, Ctime Time
+	Mode         fs.FileMode
+	// Device tells mounts apart while they are mounted. It is never stored.
+	Device         uint64
+	Inode, InodeHi uint64
+	// Sequence is a change counter, such as the USN on NTFS.
+	Sequence uint64
+}
+
+// Mount holds the facts about a mount. The trust policy is drawn from them above the seam.
+type Mount struct {
+	// Type is the filesystem's lower-case name: "ext4", "xfs", "btrfs", "zfs",
+	// "overlay", "tmpfs", "ramfs", "apfs", "hfs", "ntfs", "refs", "vfat",
+	// "exfat", "nfs", "smb", "9p", "fuse" and so on, or "" if unknown.
+	Type string
+	// Volume names the volume or subvolume, and stays the same across boots.
+	Volume uint64
+	// Instance changes with every boot and every new mount of the volume.
+	// Zero means that this cannot be told.
+	Instance uint64
+	// Remote is set when the type's own name does not show that a server is involved.
+	Remote bool
+	// Volatile is set for an overlay that never syncs.
+	Volatile bool
+}
+
+// Clock is one reading of the system's clocks.
+type Clock struct {
+	Now time.Time
+	// Floor is the kernel's coarse clock: no local filesystem will stamp a later
+	// change with an earlier time, except by cutting it to whole seconds. It is
+	// zero where there is no such promise.
+	Floor time.Time
+	// Boot names this boot, and Origin is Now less the time since then, so it
+	// moves only when the clock is stepped. Boot is zero where Origin cannot be
+	// read to within 100 µs.
+	Boot   uint64
+	Origin time.Time
+}
+
+// Env holds the user's surroundings. An empty path means that there is none.
+type Env struct {
+	StateDir string // SETTLE_DIR
+	CacheDir string // the user's cache folder
+	TempDir  string
+	User     int // the effective user ID, or -1
+}
+
+// ErrNotDir is wrapped when OpenDir meets a file, or a symlink that it may not
+// follow, and when a path leads through a file.
+var ErrNotDir = errNotDir
+
+// IsAbsent reports whether err says that nothing is at a path.
+func IsAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrNotDir)
+}

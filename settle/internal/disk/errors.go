@@ -1,0 +1,5 @@
+package disk
+
+import "syscall"
+
+var errNotDir error = syscall.ENOTDIR
