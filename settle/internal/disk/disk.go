@@ -8,7 +8,6 @@ package disk
 
 import (
 	"context"
-	"errors"
 	"io"
 	"io/fs"
 	"time"
@@ -171,13 +170,4 @@ type Env struct {
 	CacheDir string // the user's cache folder
 	TempDir  string
 	User     int // the effective user ID, or -1
-}
-
-// ErrNotDir is wrapped when OpenDir meets a file, or a symlink that it may not
-// follow, and when a path leads through a file.
-var ErrNotDir = errNotDir
-
-// IsAbsent reports whether err says that nothing is at a path.
-func IsAbsent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrNotDir)
 }

@@ -1,5 +1,24 @@
 package disk
 
-import "syscall"
+import (
+	"errors"
+	"io/fs"
+	"syscall"
+)
 
-var errNotDir error = syscall.ENOTDIR
+// ErrNotDir is wrapped when OpenDir meets a file, or a symlink that it may not
+// follow, and when a path leads through a file.
+const ErrNotDir = syscall.ENOTDIR
+
+// IsAbsent reports whether err says that nothing is at a path.
+func IsAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrNotDir)
+}
+
+// PathError names path, as the user knows it, in place of whatever name a back end used.
+func PathError(op, path string, err error) error {
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		err = inner.Err
+	}
+	return &fs.PathError{Op: op, Path: path, Err: err}
+}

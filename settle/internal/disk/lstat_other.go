@@ -1,0 +1,9 @@
+//go:build linux && !amd64 && !arm64
+
+package disk
+
+import "golang.org/x/sys/unix"
+
+func lstatat(dir int, name string, stat *unix.Stat_t) error {
+	return unix.Fstatat(dir, name, stat, unix.AT_SYMLINK_NOFOLLOW)
+}

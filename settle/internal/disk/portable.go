@@ -1,0 +1,134 @@
+package disk
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"time"
+)
+
+// Portable returns a back end built on package os alone. It cannot tell a
+// mount's type or test for a writer, so by default its stamps are not trusted.
+func Portable() FS { return portableFS{} }
+
+type portableFS struct{ host }
+
+func (portableFS) OpenDir(path string) (Dir, error) {
+	return portableDir(".").OpenDir(path, true)
+}
+
+func (portableFS) Adopt(file fs.File) (File, error) { return foreignFile{file}, nil }
+
+// portableDir is a directory's path.
+type portableDir string
+
+func (d portableDir) path(name string) string { return Join(string(d), name) }
+
+func (d portableDir) Stat() (Stat, error) { return portableStat(os.Stat(string(d))) }
+
+func (d portableDir) Lstat(name string) (Stat, error) { return portableStat(os.Lstat(d.path(name))) }
+
+func (d portableDir) List(visit func(name string, typ fs.FileMode)) error {
+	entries, err := os.ReadDir(string(d))
+	for _, entry := range entries {
+		visit(entry.Name(), entry.Type())
+	}
+	return err
+}
+
+func (d portableDir) Readlink(name string) (string, error) { return os.Readlink(d.path(name)) }
+
+func (d portableDir) Open(name string) (File, error) {
+	// Not every system has O_NOFOLLOW.
+	if info, err := os.Lstat(d.path(name)); err == nil && info.Mode().Type() == fs.ModeSymlink {
+		return nil, &fs.PathError{Op: "open", Path: d.path(name), Err: errors.New("is a symlink")}
+	}
+	return openPortable(d.path(name), os.O_RDONLY|portableReadFlags)
+}
+
+func (d portableDir) OpenDir(name string, follow bool) (Dir, error) {
+	stat := os.Lstat
+	if follow {
+		stat = os.Stat
+	}
+	info, err := stat(d.path(name))
+	if err != nil {
+		return nil, err
+	}
+	if !info.IsDir() {
+		return nil, &fs.PathError{Op: "open", Path: d.path(name), Err: ErrNotDir}
+	}
+	return portableDir(d.path(name)), nil
+}
+
+func (d portableDir) Mount(string) (Mount, error) { return Mount{}, nil }
+
+func (d portableDir) Writable() bool { return portableWritable(string(d)) }
+
+func (d portableDir) Create(name string) (File, error) {
+	return openPortable(d.path(name), os.O_RDWR|os.O_CREATE|os.O_EXCL)
+}
+
+func (d portableDir) CreateUnnamed() (File, error) { return nil, errors.ErrUnsupported }
+
+func (d portableDir) Mkdir(name string) error { return os.Mkdir(d.path(name), 0o777) }
+
+func (d portableDir) Rename(oldName, newName string) error {
+	return os.Rename(d.path(oldName), d.path(newName))
+}
+
+func (d portableDir) Remove(name string) error { return os.Remove(d.path(name)) }
+
+func (d portableDir) Touch(name string, mtime time.Time) error {
+	return os.Chtimes(d.path(name), mtime, mtime)
+}
+
+func (d portableDir) Sync() error {
+	dir, err := os.Open(string(d))
+	if err != nil {
+		return err
+	}
+	dir.Sync() // many systems cannot sync a directory
+	return dir.Close()
+}
+
+func (d portableDir) Close() error { return nil }
+
+type portableFile struct{ *os.File }
+
+func openPortable(path string, flags int) (File, error) {
+	file, err := os.OpenFile(path, flags, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	return portableFile{file}, nil
+}
+
+func (f portableFile) Stat() (Stat, error)   { return portableStat(f.File.Stat()) }
+func (f portableFile) Mount() (Mount, error) { return Mount{}, nil }
+func (f portableFile) Writers() Writers      { return WritersUnknown }
+
+// foreignFile is a borrowed file of which only Read and Stat are known.
+type foreignFile struct{ fs.File }
+
+func (f foreignFile) Stat() (Stat, error)               { return portableStat(f.File.Stat()) }
+func (f foreignFile) Mount() (Mount, error)             { return Mount{}, nil }
+func (f foreignFile) Writers() Writers                  { return WritersUnknown }
+func (f foreignFile) ReadAt([]byte, int64) (int, error) { return 0, errors.ErrUnsupported }
+func (f foreignFile) Write([]byte) (int, error)         { return 0, errors.ErrUnsupported }
+func (f foreignFile) Sync() error                       { return errors.ErrUnsupported }
+func (f foreignFile) Close() error                      { return nil }
+
+func portableStat(info fs.FileInfo, err error) (Stat, error) {
+	if err != nil {
+		return Stat{}, err
+	}
+	return StatOf(info), nil
+}
+
+// StatOf takes all that it can from an fs.FileInfo.
+func StatOf(info fs.FileInfo) Stat {
+	stat := Stat{Size: info.Size(), Mtime: TimeOf(info.ModTime()), Mode: info.Mode() & (fs.ModeType | fs.ModePerm)}
+	addSystemFields(&stat, info)
+	return stat
+}

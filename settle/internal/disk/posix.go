@@ -1,0 +1,278 @@
+//go:build linux
+
+package disk
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// This file holds the directory-relative calls that Linux and macOS share.
+// Each system adds: searchFlags, retry-free lstat and openat, List, Mount,
+// CreateUnnamed, Writers and Sync.
+
+// posixDir and posixFile are bare descriptors, so that an interface holds one
+// without allocating.
+type (
+	posixDir  int
+	posixFile int
+)
+
+// maxPath is below the shortest PATH_MAX, which is macOS's 1024.
+const maxPath = 1000
+
+type posixFS struct{ host }
+
+func (posixFS) OpenDir(path string) (Dir, error) {
+	return posixDir(unix.AT_FDCWD).OpenDir(path, true)
+}
+
+// borrowedFile keeps the caller's file, and so its descriptor, alive.
+type borrowedFile struct {
+	posixFile
+	owner fs.File
+}
+
+func (f borrowedFile) Close() error {
+	runtime.KeepAlive(f.owner)
+	return nil
+}
+
+func (posixFS) Adopt(file fs.File) (File, error) {
+	conn, ok := file.(syscall.Conn)
+	if !ok {
+		return Portable().Adopt(file)
+	}
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	borrowed := borrowedFile{owner: file}
+	err = raw.Control(func(fd uintptr) { borrowed.posixFile = posixFile(fd) })
+	return borrowed, err
+}
+
+// retry repeats a call that a signal interrupted.
+func retry[T any](call func() (T, error)) (T, error) {
+	for {
+		if value, err := call(); err != unix.EINTR {
+			return value, err
+		}
+	}
+}
+
+func retryErr(call func() error) error {
+	_, err := retry(func() (struct{}, error) { return struct{}{}, call() })
+	return err
+}
+
+func pathError(op, path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fs.PathError{Op: op, Path: strings.Clone(path), Err: err}
+}
+
+func (d posixDir) open(name string, flags int) (int, error) {
+	fd, err := retry(func() (int, error) { return openat(int(d), name, flags|unix.O_CLOEXEC) })
+	return fd, pathError("open", name, err)
+}
+
+func (d posixDir) OpenDir(name string, follow bool) (Dir, error) {
+	if cut := strings.LastIndexByte(name[:min(len(name), maxPath)], '/'); len(name) > maxPath && cut > 0 {
+		parent, err := d.OpenDir(name[:cut], true)
+		if err != nil {
+			return nil, err
+		}
+		defer parent.Close()
+		return parent.OpenDir(name[cut+1:], follow)
+	}
+	flags := searchFlags | unix.O_DIRECTORY
+	if !follow {
+		flags |= unix.O_NOFOLLOW
+	}
+	fd, err := d.open(name, flags)
+	if !follow && errors.Is(err, unix.ELOOP) {
+		err = pathError("open", name, ErrNotDir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return posixDir(fd), nil
+}
+
+func (d posixDir) Open(name string) (File, error) {
+	const flags = unix.O_RDONLY | unix.O_NOFOLLOW | unix.O_NOCTTY
+	fd, err := d.open(name, flags|unix.O_NONBLOCK)
+	if err != nil && errors.Is(err, unix.EWOULDBLOCK) {
+		// Only a regular file can be leased. Wait for the holder, as any reader would.
+		fd, err = d.open(name, flags)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return posixFile(fd), nil
+}
+
+func (d posixDir) Create(name string) (File, error) {
+	fd, err := d.open(name, unix.O_RDWR|unix.O_CREAT|unix.O_EXCL)
+	if err != nil {
+		return nil, err
+	}
+	return posixFile(fd), nil
+}
+
+func (d posixDir) Stat() (Stat, error) { return posixFile(d).Stat() }
+
+func (d posixDir) Lstat(name string) (Stat, error) {
+	var raw unix.Stat_t
+	if err := retryErr(func() error { return lstatat(int(d), name, &raw) }); err != nil {
+		return Stat{}, pathError("lstat", name, err)
+	}
+	return statOf(&raw), nil
+}
+
+func (d posixDir) Readlink(name string) (string, error) {
+	for size := 256; ; size *= 4 {
+		target := make([]byte, size)
+		n, err := retry(func() (int, error) { return unix.Readlinkat(int(d), name, target) })
+		if err != nil {
+			return "", pathError("readlink", name, err)
+		}
+		if n < size {
+			return string(target[:n]), nil
+		}
+	}
+}
+
+func (d posixDir) Writable() bool {
+	return unix.Faccessat(int(d), ".", unix.W_OK|unix.X_OK, 0) == nil
+}
+
+func (d posixDir) Mkdir(name string) error {
+	return pathError("mkdir", name, retryErr(func() error { return unix.Mkdirat(int(d), name, 0o777) }))
+}
+
+func (d posixDir) Rename(oldName, newName string) error {
+	return pathError("rename", newName, retryErr(func() error { return unix.Renameat(int(d), oldName, int(d), newName) }))
+}
+
+func (d posixDir) Remove(name string) error {
+	err := unix.Unlinkat(int(d), name, 0)
+	if err == unix.EISDIR || err == unix.EPERM {
+		if dirErr := unix.Unlinkat(int(d), name, unix.AT_REMOVEDIR); dirErr != unix.ENOTDIR {
+			err = dirErr
+		}
+	}
+	return pathError("remove", name, err)
+}
+
+func (d posixDir) Touch(name string, mtime time.Time) error {
+	spec, err := unix.TimeToTimespec(mtime)
+	if err == nil {
+		err = unix.UtimesNanoAt(int(d), name, []unix.Timespec{spec, spec}, 0)
+	}
+	return pathError("touch", name, err)
+}
+
+func (d posixDir) Sync() error {
+	fd, err := d.open(".", unix.O_RDONLY|unix.O_DIRECTORY)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	if err := posixFile(fd).Sync(); !errors.Is(err, unix.EINVAL) {
+		return err
+	}
+	return nil // this filesystem has no such call for directories
+}
+
+func (d posixDir) Close() error { return unix.Close(int(d)) }
+
+func (f posixFile) Stat() (Stat, error) {
+	var raw unix.Stat_t
+	if err := retryErr(func() error { return unix.Fstat(int(f), &raw) }); err != nil {
+		return Stat{}, err
+	}
+	return statOf(&raw), nil
+}
+
+func (f posixFile) Read(p []byte) (int, error) {
+	n, err := retry(func() (int, error) { return unix.Read(int(f), p) })
+	if n == 0 && err == nil && len(p) > 0 {
+		return 0, io.EOF
+	}
+	return max(n, 0), err
+}
+
+func (f posixFile) ReadAt(p []byte, offset int64) (int, error) {
+	for done := 0; done < len(p); {
+		n, err := retry(func() (int, error) { return unix.Pread(int(f), p[done:], offset+int64(done)) })
+		if err != nil {
+			return done, err
+		}
+		if n == 0 {
+			return done, io.EOF
+		}
+		done += n
+	}
+	return len(p), nil
+}
+
+func (f posixFile) Write(p []byte) (int, error) {
+	for done := 0; done < len(p); {
+		n, err := retry(func() (int, error) { return unix.Write(int(f), p[done:]) })
+		if err != nil {
+			return done, err
+		}
+		if n == 0 {
+			return done, io.ErrShortWrite
+		}
+		done += n
+	}
+	return len(p), nil
+}
+
+func (f posixFile) Close() error { return unix.Close(int(f)) }
+
+func (f posixFile) Map(offset int64, size int) ([]byte, func(), error) {
+	data, err := unix.Mmap(int(f), offset, size, unix.PROT_READ, unix.MAP_SHARED|mapPopulate)
+	if err != nil {
+		return nil, nil, err
+	}
+	return data, func() { unix.Munmap(data) }, nil
+}
+
+func statOf(raw *unix.Stat_t) Stat {
+	return Stat{
+		Size:   raw.Size,
+		Mtime:  Time{int64(raw.Mtim.Sec), int32(raw.Mtim.Nsec)},
+		Ctime:  Time{int64(raw.Ctim.Sec), int32(raw.Ctim.Nsec)},
+		Mode:   modeOf(uint32(raw.Mode)),
+		Device: uint64(raw.Dev),
+		Inode:  raw.Ino,
+	}
+}
+
+// fileTypes is indexed by the type bits of st_mode, which are also d_type.
+var fileTypes = [16]fs.FileMode{
+	unix.DT_UNKNOWN: fs.ModeIrregular,
+	unix.DT_FIFO:    fs.ModeNamedPipe,
+	unix.DT_CHR:     fs.ModeDevice | fs.ModeCharDevice,
+	unix.DT_DIR:     fs.ModeDir,
+	unix.DT_BLK:     fs.ModeDevice,
+	unix.DT_LNK:     fs.ModeSymlink,
+	unix.DT_SOCK:    fs.ModeSocket,
+	unix.DT_WHT:     fs.ModeIrregular,
+}
+
+func modeOf(mode uint32) fs.FileMode {
+	return fileTypes[mode>>12&15] | fs.FileMode(mode)&fs.ModePerm
+}

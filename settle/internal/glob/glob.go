@@ -1,0 +1,242 @@
+// Package glob matches doublestar patterns one path segment at a time, so that
+// a walk can skip the folders in which nothing can match.
+package glob
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// maxAlternatives bounds what one pattern's braces may expand to.
+const maxAlternatives = 4096
+
+const special = `*?[]{}\`
+
+// Check reports a malformed pattern.
+func Check(pattern string) error {
+	_, err := Expand(pattern)
+	return err
+}
+
+// Escape returns a pattern that matches name alone.
+func Escape(name string) string {
+	var escaped strings.Builder
+	for i := range len(name) {
+		if strings.IndexByte(special, name[i]) >= 0 {
+			escaped.WriteByte('\\')
+		}
+		escaped.WriteByte(name[i])
+	}
+	return escaped.String()
+}
+
+// Match reports whether pattern matches path or a folder above it.
+func Match(pattern, path string) bool {
+	patterns, _ := Expand(pattern) // a malformed pattern matches nothing
+	states := Start(patterns)
+	for name := range strings.SplitSeq(path, "/") {
+		if states.Matches(name) {
+			return true
+		}
+		states = states.Enter(name)
+	}
+	return slices.ContainsFunc(patterns, func(p Pattern) bool { return len(p) == 0 })
+}
+
+// Pattern is the segments of a glob with no braces. An absolute one starts with
+// an empty segment, and an empty one names the folder that it starts in.
+type Pattern []Segment
+
+// Segment matches one name.
+type Segment struct {
+	text    string // as written
+	literal string // unescaped; for a suffix, without the star
+	form    form
+}
+
+type form uint8
+
+const (
+	formLiteral  form = iota
+	formSuffix        // *.go
+	formAnyDepth      // **
+	formGeneral
+)
+
+// Expand compiles a pattern to one Pattern for each alternative of its braces.
+func Expand(pattern string) ([]Pattern, error) {
+	if pattern == "" || !doublestar.ValidatePattern(pattern) {
+		return nil, fmt.Errorf("bad glob %q: %w", pattern, doublestar.ErrBadPattern)
+	}
+	var patterns []Pattern
+	for pending := []string{pattern}; len(pending) > 0; pending = pending[1:] {
+		if len(patterns)+len(pending) > maxAlternatives {
+			return nil, fmt.Errorf("bad glob %q: more than %d alternatives", pattern, maxAlternatives)
+		}
+		if alternatives := expandFirstBraces(pending[0]); alternatives != nil {
+			pending = append(pending, alternatives...)
+		} else {
+			patterns = append(patterns, compile(pending[0]))
+		}
+	}
+	return patterns, nil
+}
+
+func expandFirstBraces(pattern string) []string {
+	var cuts []int // the opening brace and its commas
+	depth, inClass := 0, false
+	for i := 0; i < len(pattern); i++ {
+		switch c := pattern[i]; {
+		case c == '\\':
+			i++
+		case c == '[' || inClass:
+			inClass = c != ']'
+		case c == '{':
+			if depth++; depth == 1 {
+				cuts = append(cuts, i)
+			}
+		case c == ',' && depth == 1:
+			cuts = append(cuts, i)
+		case c == '}' && depth > 1:
+			depth--
+		case c == '}' && depth == 1:
+			cuts = append(cuts, i)
+			alternatives := make([]string, len(cuts)-1)
+			for j := range alternatives {
+				alternatives[j] = pattern[:cuts[0]] + pattern[cuts[j]+1:cuts[j+1]] + pattern[i+1:]
+			}
+			return alternatives
+		}
+	}
+	return nil
+}
+
+func compile(text string) Pattern {
+	var pattern Pattern
+	for i, part := range strings.Split(text, "/") {
+		if part == "." || part == "" && (i > 0 || text == "") {
+			continue
+		}
+		segment := Segment{text: part, form: formGeneral}
+		if literal, ok := unescape(part); ok {
+			segment.literal, segment.form = literal, formLiteral
+		} else if part == "**" {
+			segment.form = formAnyDepth
+		} else if suffix, ok := unescape(part[1:]); ok && part[0] == '*' {
+			segment.literal, segment.form = suffix, formSuffix
+		}
+		pattern = append(pattern, segment)
+	}
+	return pattern
+}
+
+// unescape returns the one name that text matches, if it has no wildcard.
+func unescape(text string) (string, bool) {
+	if !strings.ContainsAny(text, special) {
+		return text, true
+	}
+	var literal []byte
+	for i := 0; i < len(text); i++ {
+		if text[i] == '\\' && i+1 < len(text) {
+			i++
+		} else if strings.IndexByte("*?[", text[i]) >= 0 {
+			return "", false
+		}
+		literal = append(literal, text[i])
+	}
+	return string(literal), true
+}
+
+func (s *Segment) matches(name string) bool {
+	switch s.form {
+	case formLiteral:
+		return name == s.literal
+	case formSuffix:
+		return strings.HasSuffix(name, s.literal)
+	case formAnyDepth:
+		return true
+	}
+	// A name such as "[id].tsx" also matches itself, since that is what was meant.
+	return name == s.text || doublestar.MatchUnvalidated(s.text, name)
+}
+
+// Cut parts a pattern into the path that its leading literal segments spell, and the rest.
+func (p Pattern) Cut() (prefix string, rest Pattern) {
+	var names []string
+	for len(p) > 0 && p[0].form == formLiteral {
+		names, p = append(names, p[0].literal), p[1:]
+	}
+	switch {
+	case len(names) == 0:
+		return ".", p
+	case len(names) == 1 && (names[0] == "" || strings.HasSuffix(names[0], ":") && len(p) > 0):
+		return names[0] + "/", p
+	}
+	return strings.Join(names, "/"), p
+}
+
+// States are the unmatched tails of some patterns, inside one folder. They are never modified.
+type States []Pattern
+
+// Start returns the states in the folder that the patterns are relative to.
+func Start(patterns []Pattern) States {
+	var states States
+	for _, pattern := range patterns {
+		states = states.with(pattern)
+	}
+	return states
+}
+
+// with adds a tail, and what follows a leading "**", which may match nothing.
+func (s States) with(tail Pattern) States {
+	if len(tail) == 0 || slices.ContainsFunc(s, func(held Pattern) bool { return &held[0] == &tail[0] }) {
+		return s
+	}
+	s = append(s, tail)
+	if tail[0].form == formAnyDepth {
+		return s.with(tail[1:])
+	}
+	return s
+}
+
+// Matches reports whether a pattern ends at the entry called name.
+func (s States) Matches(name string) bool {
+	for _, tail := range s {
+		if len(tail) == 1 && tail[0].matches(name) {
+			return true
+		}
+	}
+	return false
+}
+
+// Enter returns the states inside the folder called name. None means that nothing there can match.
+func (s States) Enter(name string) States {
+	var buf [8]Pattern
+	next := States(buf[:0])
+	for _, tail := range s {
+		if tail[0].form == formAnyDepth {
+			next = next.with(tail)
+		} else if len(tail) > 1 && tail[0].matches(name) {
+			next = next.with(tail[1:])
+		}
+	}
+	if s.Same(next) {
+		return s
+	}
+	return append(States(nil), next...)
+}
+
+// Same reports whether two sets hold the same tails of the same patterns.
+func (s States) Same(other States) bool {
+	return slices.EqualFunc(s, other, func(a, b Pattern) bool { return &a[0] == &b[0] })
+}
+
+// Names reports whether a pattern spells out the folder called name on its way to something below it.
+func (s States) Names(name string) bool {
+	return slices.ContainsFunc(s, func(tail Pattern) bool {
+		return len(tail) > 1 && tail[0].form != formAnyDepth && tail[0].matches(name)
+	})
+}

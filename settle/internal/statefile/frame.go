@@ -1,0 +1,144 @@
+package statefile
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"math"
+	"runtime"
+
+	"github.com/fsclock/fsclock/settle/internal/disk"
+)
+
+// Format describes one kind of state file. On disk it is the magic, a
+// little-endian version, the payload, and a CRC-32 of all that.
+type Format struct {
+	Magic   string
+	Version uint32
+	MaxSize int64 // of the payload
+	Durable bool  // the file is the user's data, and must survive a crash
+}
+
+// The ways in which a file that is there can be unusable.
+var (
+	ErrForeign  = errors.New("not a file of this kind")
+	ErrVersion  = errors.New("written in another format version")
+	ErrDamaged  = errors.New("truncated or corrupt")
+	ErrTooLarge = errors.New("larger than the limit")
+)
+
+// Payload is a file's verified content. Bytes may be mapped: it is read-only,
+// and valid only while the Payload itself is reachable.
+type Payload struct{ Bytes []byte }
+
+const (
+	versionSize, checksumSize = 4, 4
+	// From this size on, mapping a file is faster than copying it.
+	mapFrom = 64 << 10
+)
+
+// Read returns a file's payload. An absent file gives an error for which disk.IsAbsent holds.
+func (f *Folder) Read(name string, format Format) (*Payload, error) {
+	payload, err := f.load(name, format)
+	if err == nil {
+		payload.Bytes, err = format.Unframe(payload.Bytes)
+	}
+	if err != nil {
+		return nil, disk.PathError("read", disk.Join(f.path, name), err)
+	}
+	return payload, nil
+}
+
+func (f *Folder) load(name string, format Format) (*Payload, error) {
+	dir, err := f.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	file, err := dir.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	stat, err := file.Stat()
+	switch {
+	case err != nil:
+		return nil, err
+	case !stat.Mode.IsRegular():
+		return nil, ErrForeign
+	case stat.Size-format.overhead() > format.MaxSize || stat.Size > math.MaxInt:
+		return nil, fmt.Errorf("%w of %d bytes", ErrTooLarge, format.MaxSize)
+	}
+	if mapper, ok := file.(disk.Mapper); ok && stat.Size >= mapFrom {
+		if data, unmap, err := mapper.Map(0, int(stat.Size)); err == nil {
+			payload := &Payload{data}
+			runtime.AddCleanup(payload, func(unmap func()) { unmap() }, unmap)
+			return payload, nil
+		}
+	}
+	data := make([]byte, stat.Size)
+	if _, err := io.ReadFull(file, data); err != nil {
+		return nil, err
+	}
+	return &Payload{data}, nil
+}
+
+func (format Format) overhead() int64 { return int64(len(format.Magic) + versionSize + checksumSize) }
+
+// Unframe checks a whole file and returns its payload.
+func (format Format) Unframe(data []byte) ([]byte, error) {
+	magic := len(format.Magic)
+	if n := min(magic, len(data)); string(data[:n]) != format.Magic[:n] {
+		return nil, ErrForeign
+	}
+	if int64(len(data)) < format.overhead() {
+		return nil, ErrDamaged
+	}
+	if version := binary.LittleEndian.Uint32(data[magic:]); version != format.Version {
+		return nil, fmt.Errorf("%w (%d, not %d)", ErrVersion, version, format.Version)
+	}
+	end := len(data) - checksumSize
+	if crc32.ChecksumIEEE(data[:end]) != binary.LittleEndian.Uint32(data[end:]) {
+		return nil, ErrDamaged
+	}
+	return data[magic+versionSize : end : end], nil
+}
+
+// Write replaces a file with the payload that fill writes.
+func (f *Folder) Write(name string, format Format, fill func(io.Writer) error) error {
+	err := f.replace(name, format.Durable, func(file io.Writer) error {
+		out := &frameWriter{file: file, room: format.MaxSize + format.overhead() - checksumSize}
+		buffered := bufio.NewWriter(out)
+		buffered.Write(binary.LittleEndian.AppendUint32([]byte(format.Magic), format.Version))
+		if err := fill(buffered); err != nil {
+			return err
+		}
+		if err := buffered.Flush(); err != nil {
+			return err
+		}
+		_, err := file.Write(binary.LittleEndian.AppendUint32(nil, out.checksum))
+		return err
+	})
+	if err != nil {
+		return disk.PathError("write", disk.Join(f.path, name), err)
+	}
+	return nil
+}
+
+// frameWriter sums what passes through it, and refuses what Read would refuse.
+type frameWriter struct {
+	file     io.Writer
+	room     int64
+	checksum uint32
+}
+
+func (w *frameWriter) Write(p []byte) (int, error) {
+	if w.room -= int64(len(p)); w.room < 0 {
+		return 0, ErrTooLarge
+	}
+	w.checksum = crc32.Update(w.checksum, crc32.IEEETable, p)
+	return w.file.Write(p)
+}
