@@ -1,0 +1,154 @@
+package cachefact
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"strconv"
+)
+
+// Kind tells the bodies apart on the wire.
+type Kind string
+
+// The eleven kinds. Each has the body type of the same name, except that
+// KindTerm's is [TermFact].
+const (
+	KindEngineStart Kind = "engine.start"
+	KindEngineAlive Kind = "engine.alive"
+	KindEngineStop  Kind = "engine.stop"
+	KindResult      Kind = "result"
+	KindClass       Kind = "class"
+	KindTerm        Kind = "term"
+	KindDeps        Kind = "deps"
+	KindIdentity    Kind = "identity"
+	KindRetention   Kind = "retention"
+	KindPart        Kind = "part"
+	KindRemoved     Kind = "removed"
+)
+
+// ErrUnknownKind is wrapped by the error for a fact whose kind is missing or
+// is none of the eleven.
+var ErrUnknownKind = errors.New("unknown fact kind")
+
+// Body is what a fact says. Use this package's types by value.
+type Body interface {
+	FactKind() Kind
+}
+
+// Fact is a body and its place in a stream. In JSON it is one flat object:
+// seq, kind, then the body's fields.
+type Fact struct {
+	Seq  uint64 // counts from 1; a missing number is a lost fact
+	Body Body
+}
+
+// Kind is the body's kind, or "" if there is no body.
+func (f Fact) Kind() Kind {
+	if f.Body == nil {
+		return ""
+	}
+	return f.Body.FactKind()
+}
+
+// MarshalJSON writes the wire form. A fact without a body is an error.
+func (f Fact) MarshalJSON() ([]byte, error) {
+	return f.appendJSON(nil)
+}
+
+func (f Fact) appendJSON(line []byte) ([]byte, error) {
+	if reflect.ValueOf(f.Body).Kind() != reflect.Struct {
+		return nil, fmt.Errorf("fact %d: the body must be a struct value, not %T", f.Seq, f.Body)
+	}
+	if decoderFor(f.Kind()) == nil {
+		return nil, fmt.Errorf("fact %d: %w %q", f.Seq, ErrUnknownKind, f.Kind())
+	}
+	fields, err := json.Marshal(f.Body)
+	if err != nil {
+		return nil, fmt.Errorf("fact %d: %w", f.Seq, err)
+	}
+	line = append(line, `{"seq":`...)
+	line = strconv.AppendUint(line, f.Seq, 10)
+	line = append(line, `,"kind":"`...)
+	line = append(line, f.Kind()...)
+	line = append(line, `",`...)
+	return append(line, fields[len("{"):]...), nil
+}
+
+// UnmarshalJSON reads the wire form, as [Decode] does.
+func (f *Fact) UnmarshalJSON(data []byte) error {
+	fact, err := Decode(data)
+	if err != nil {
+		return err
+	}
+	*f = fact
+	return nil
+}
+
+// Decode reads one fact. It ignores fields that it does not know.
+func Decode(data []byte) (Fact, error) {
+	head, err := decodeHeader(data)
+	if err != nil {
+		return Fact{}, err
+	}
+	return head.decodeFact(data)
+}
+
+type header struct {
+	Seq  uint64 `json:"seq"`
+	Kind Kind   `json:"kind"`
+}
+
+func decodeHeader(data []byte) (header, error) {
+	var head header
+	if err := json.Unmarshal(data, &head); err != nil {
+		return header{}, fmt.Errorf("not a fact: %w", err)
+	}
+	return head, nil
+}
+
+func (h header) decodeFact(data []byte) (Fact, error) {
+	decode := decoderFor(h.Kind)
+	if decode == nil {
+		return Fact{}, fmt.Errorf("%w %.80q", ErrUnknownKind, h.Kind)
+	}
+	body, err := decode(data)
+	if err != nil {
+		return Fact{}, fmt.Errorf("bad %s fact: %w", h.Kind, err)
+	}
+	return Fact{Seq: h.Seq, Body: body}, nil
+}
+
+func decoderFor(kind Kind) func([]byte) (Body, error) {
+	switch kind {
+	case KindEngineStart:
+		return decodeBody[EngineStart]
+	case KindEngineAlive:
+		return decodeBody[EngineAlive]
+	case KindEngineStop:
+		return decodeBody[EngineStop]
+	case KindResult:
+		return decodeBody[Result]
+	case KindClass:
+		return decodeBody[Class]
+	case KindTerm:
+		return decodeBody[TermFact]
+	case KindDeps:
+		return decodeBody[Deps]
+	case KindIdentity:
+		return decodeBody[Identity]
+	case KindRetention:
+		return decodeBody[Retention]
+	case KindPart:
+		return decodeBody[Part]
+	case KindRemoved:
+		return decodeBody[Removed]
+	}
+	return nil
+}
+
+func decodeBody[B Body](data []byte) (Body, error) {
+	var body B
+	err := json.Unmarshal(data, &body)
+	return body, err
+}
