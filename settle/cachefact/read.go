@@ -27,7 +27,7 @@ func Read(r io.Reader) (*State, error) {
 	for lines.Scan() {
 		number++
 		// A power cut can leave a file padded with zeros.
-		line := bytes.TrimSpace(bytes.TrimRight(lines.Bytes(), "\x00"))
+		line := bytes.TrimSpace(bytes.TrimRight(lines.Bytes(), "\x00\r"))
 		if len(line) == 0 {
 			continue
 		}
