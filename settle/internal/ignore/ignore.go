@@ -43,7 +43,7 @@ func Open(fsys disk.FS, root string) (*Rules, error) {
 	if err != nil {
 		return nil, err
 	}
-	for name := range strings.SplitSeq(strings.TrimPrefix(abs, tree.top), "/") {
+	for name := range strings.SplitSeq(strings.TrimPrefix(withSlash(abs), tree.top), "/") {
 		if name == "" {
 			continue
 		}
