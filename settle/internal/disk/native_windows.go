@@ -1,0 +1,101 @@
+package disk
+
+import (
+	"io"
+	"io/fs"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+)
+
+// Native returns this operating system's back end.
+func Native() FS { return windowsFS{} }
+
+type windowsFS struct{ host }
+
+func (windowsFS) OpenDir(path string) (Dir, error) {
+	abs, err := filepath.Abs(path)
+	if err != nil {
+		return nil, PathError("open", path, err)
+	}
+	return new(windowsDir).OpenDir(abs, true)
+}
+
+func (windowsFS) Adopt(file fs.File) (File, error) {
+	conn, ok := file.(syscall.Conn)
+	if !ok {
+		return Portable().Adopt(file)
+	}
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	borrowed := &windowsFile{stream: foreignFile{file}}
+	if whole, ok := file.(stream); ok {
+		borrowed.stream = borrowedStream{whole}
+	}
+	err = raw.Control(func(h uintptr) { borrowed.handle = handle(h) })
+	return borrowed, err
+}
+
+// stream is the part of File that package os does well.
+type stream interface {
+	io.ReadWriteCloser
+	io.ReaderAt
+	Sync() error
+}
+
+type borrowedStream struct{ stream }
+
+func (borrowedStream) Close() error { return nil }
+
+// windowsFile is no Mapper: a mapped file could not be replaced.
+type windowsFile struct {
+	stream
+	handle
+}
+
+// Writers opens the file again without sharing write access, which fails while
+// anyone has it open or mapped for writing. For that instant a writer's own open
+// fails, so the caller tests young files only.
+func (f *windowsFile) Writers() Writers {
+	// Only an open for data takes part in the sharing check.
+	again, err := f.open("", request{access: windows.FILE_READ_DATA, denyWrite: true})
+	switch err {
+	case nil:
+		again.close()
+		return WritersNone
+	case windows.ERROR_SHARING_VIOLATION:
+		return WritersPresent
+	}
+	return WritersUnknown
+}
+
+// Clock gives no Floor, since Microsoft does not say which clock stamps files.
+func (windowsFS) Clock() Clock {
+	// time.Now is coarse here, so a stamp could seem to come from the future.
+	var now windows.Filetime
+	windows.GetSystemTimePreciseAsFileTime(&now)
+	clock := Clock{Now: time.Unix(0, now.Nanoseconds())}
+	clock.Boot, clock.Origin = boot()
+	return clock
+}
+
+// boot names this boot and says when it began. When the clock is set, the kernel
+// moves its boot time and adds the same step to a bias.
+func boot() (id uint64, origin time.Time) {
+	var info struct { // SYSTEM_TIMEOFDAY_INFORMATION
+		bootTime     int64
+		_            [3]int64
+		bootTimeBias int64
+		_            int64
+	}
+	if windows.NtQuerySystemInformation(windows.SystemTimeOfDayInformation, unsafe.Pointer(&info), uint32(unsafe.Sizeof(info)), nil) != nil {
+		return 0, time.Time{}
+	}
+	return Fingerprint(strconv.FormatInt(info.bootTime-info.bootTimeBias, 16)), timeOfTicks(info.bootTime).Time()
+}
