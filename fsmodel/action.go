@@ -1,0 +1,69 @@
+package fsmodel
+
+import "slices"
+
+// An Action is something that can happen while a cache runs. Edits keep a
+// file's size, since the size alone would give them away.
+type Action string
+
+// Ways for time to pass. They count against [Bounds].Ticks.
+const (
+	Tick Action = "tick" // a mount's stamps move on by one step
+	Idle Action = "idle" // two hours pass
+)
+
+// Edits. They count against [Bounds].Edits.
+const (
+	Write   Action = "write"   // overwrite in place
+	Replace Action = "replace" // rename a new file over it
+	Add     Action = "add"     // create a file beside it
+	Remove  Action = "remove"
+	Revert  Action = "revert" // overwrite, and at Finish write the old bytes back
+
+	KeepMtime   Action = "keep-mtime"   // overwrite, then put mtime back
+	OlderMtime  Action = "older-mtime"  // overwrite, then set mtime to 1970
+	FutureMtime Action = "future-mtime" // overwrite, then set mtime to 2300
+	Unpack      Action = "unpack"       // remove; create with the same mtime, on the same inode if it is reused
+	SwapDir     Action = "swap-dir"     // swap its directory for a twin whose files have the same times
+	Retarget    Action = "retarget"     // point a symlink at a twin of its target
+	Chmod       Action = "chmod"        // flip the executable bits
+	HardLink    Action = "hard-link"    // overwrite through a second name that is then removed
+	ChangeCase  Action = "change-case"  // rename it to upper case
+	MakeFIFO    Action = "make-fifo"    // replace it with a named pipe
+	SlowWrite   Action = "slow-write"   // a write in flight: stamp now, and copy at Finish
+	MappedWrite Action = "mapped-write" // store through a mapping now, and again at Finish
+	MappedLoad  Action = "mapped-load"  // map, load, store and unmap
+	StepBack    Action = "step-back"    // set the clock back to the file's last change, and overwrite
+	Remount     Action = "remount"      // mount its volume again
+)
+
+// Finish is the second half of the oldest edit that has one. It is not counted,
+// and happens at the latest when edits stop.
+const Finish Action = "finish"
+
+// Ways for a run to end early. They count against [Bounds].Crashes.
+const (
+	Kill      Action = "kill"       // the process dies
+	Crash     Action = "crash"      // the power fails; see [FS.Crash]
+	TornCrash Action = "torn-crash" // the same, but the cache's own files had reached the disk
+)
+
+// OrdinaryActions returns what editors and everyday failures do.
+func OrdinaryActions() []Action {
+	return []Action{Tick, Idle, Write, Replace, Add, Remove, Kill, Crash}
+}
+
+// AllActions returns every action that the checker can choose.
+func AllActions() []Action {
+	return append(OrdinaryActions(),
+		Revert, KeepMtime, OlderMtime, FutureMtime, Unpack, SwapDir, Retarget, Chmod, HardLink,
+		ChangeCase, MakeFIFO, SlowWrite, MappedWrite, MappedLoad, StepBack, Remount, TornCrash)
+}
+
+func (a Action) known() bool { return a == Finish || slices.Contains(AllActions(), a) }
+
+func (a Action) passesTime() bool { return a == Tick || a == Idle }
+
+func (a Action) endsRun() bool { return a == Kill || a == Crash || a == TornCrash }
+
+func (a Action) takesPath() bool { return a != Idle && a != Finish && !a.endsRun() }

@@ -1,0 +1,147 @@
+package fsmodel
+
+import "time"
+
+// Clock is the system's clock. [FS] implements it.
+type Clock interface {
+	Now() time.Time
+	Sleep(time.Duration)
+}
+
+const (
+	// instant is what a clock read or a stamp takes, so no two coincide.
+	instant = time.Microsecond
+	// dirtyFor is Linux's usual vm.dirty_expire_centisecs.
+	dirtyFor = 30 * time.Second
+	// epochSec and epochNsec put the first boot on 1 March 2026, off any round
+	// time, as real ticks are.
+	epochSec, epochNsec = 1772366400, 123456789
+)
+
+type clock struct {
+	elapsed time.Duration // since the first boot; never goes back
+	stepped time.Duration // the sum of all steps of the wall clock
+	bootAt  time.Duration
+	boots   uint64
+	floor   time.Duration // of the last precise multigrain stamp
+}
+
+func (c *clock) wall(elapsed time.Duration) time.Time {
+	return time.Unix(epochSec, epochNsec).UTC().Add(elapsed + c.stepped)
+}
+
+// stampAt is the coarse stamp that a mount would give at some moment.
+func (c *clock) stampAt(p *Profile, elapsed time.Duration) time.Time {
+	coarse := elapsed.Truncate(p.Tick)
+	if p.Multigrain {
+		coarse = max(coarse, c.floor)
+	}
+	return p.stored(c.wall(coarse + p.Skew))
+}
+
+// stamp records a change to n: to its contents if modified, else to its metadata.
+func (w *world) stamp(n *node, modified bool) {
+	w.elapsed += instant
+	p := w.profile(n)
+	now := w.stampAt(p, w.elapsed)
+	if p.Multigrain && n.queried && !now.After(n.ctime) {
+		w.floor = w.elapsed
+		now = w.stampAt(p, w.elapsed)
+	}
+	n.queried = false
+	if modified {
+		n.mtime = now
+	}
+	n.ctime = now
+	if !p.RealCtime {
+		n.ctime = n.mtime
+	}
+}
+
+func (w *world) advance(d time.Duration) {
+	w.elapsed += max(d, 0)
+	for _, n := range w.nodes {
+		if n.dirty && w.elapsed-n.dirtySince >= dirtyFor {
+			w.writeBack(n)
+		}
+	}
+}
+
+// tick advances to the first moment at which a mount gives a new stamp.
+func (w *world) tick(p *Profile) {
+	before := w.stampAt(p, w.elapsed)
+	step := max(p.Tick, instant)
+	// Skip most of a long stored step at once. It ends within Resolution of the
+	// present stamp, on whichever side that was rounded to.
+	next := w.elapsed
+	if left := before.Sub(w.wall(next + p.Skew)); p.RoundUp {
+		next += max(left, 0)
+	} else {
+		next += max(left+p.Resolution, 0)
+	}
+	next = max(next.Truncate(step), w.elapsed.Truncate(step)+step)
+	for w.stampAt(p, next).Equal(before) {
+		next += step
+	}
+	w.advance(next - w.elapsed)
+}
+
+// Now reads the system's clock, which is precise. A reading takes 1 µs.
+func (f *FS) Now() time.Time {
+	now, _, _, _ := f.Clocks()
+	return now
+}
+
+// Clocks reads all the system's clocks at once. The coarse clock is zero unless
+// the root's profile has CoarseClock. The boot number is never zero, and origin
+// is now less the time since that boot, so only [FS.StepClock] moves it.
+func (f *FS) Clocks() (now, coarse time.Time, boot uint64, origin time.Time) {
+	_ = f.announce(Op{Kind: OpClock}) // reading a clock cannot fail
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.elapsed += instant
+	if f.profile(f.root()).CoarseClock {
+		earliest := f.elapsed
+		for _, m := range f.mounts {
+			earliest = min(earliest, f.elapsed.Truncate(m.profile.Tick))
+		}
+		coarse = f.wall(earliest)
+	}
+	f.process.seen.add(uint64(f.elapsed), uint64(f.stepped), f.boots, uint64(f.bootAt))
+	return f.wall(f.elapsed), coarse, f.boots + 1, f.wall(f.bootAt)
+}
+
+// Sleep is [FS.Advance] as a call of the program under test: the hook sees it.
+func (f *FS) Sleep(d time.Duration) {
+	_ = f.announce(Op{Kind: OpSleep}) // sleeping cannot fail
+	f.Advance(d)
+}
+
+// Advance lets d pass at once. Data that has been dirty for [FS.DirtyFor] is written back.
+func (f *FS) Advance(d time.Duration) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.advance(d)
+}
+
+// Tick advances the clock just until every mount gives a new stamp.
+func (f *FS) Tick() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	start := f.elapsed
+	for _, m := range f.mounts {
+		if f.stampAt(m.profile, f.elapsed).Equal(f.stampAt(m.profile, start)) {
+			f.tick(m.profile)
+		}
+	}
+}
+
+// StepClock sets the clock forward by d, or back if d is negative. No time passes.
+func (f *FS) StepClock(d time.Duration) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.stepped += d
+}
+
+// DirtyFor is the longest that written data stays in memory only.
+func (f *FS) DirtyFor() time.Duration { return dirtyFor }

@@ -1,0 +1,128 @@
+package fsmodel
+
+import (
+	"io/fs"
+	"slices"
+	"syscall"
+)
+
+type mount struct {
+	profile     *Profile
+	instance    uint64 // also the device number
+	lastNumber  uint64
+	freeNumbers []uint64 // sorted
+}
+
+func (m *mount) takeNumber() uint64 {
+	if len(m.freeNumbers) > 0 {
+		number := m.freeNumbers[0]
+		m.freeNumbers = m.freeNumbers[1:]
+		return number
+	}
+	m.lastNumber++
+	return m.lastNumber
+}
+
+func (m *mount) returnNumber(number uint64) {
+	if m.profile.ReusesInodes {
+		i, _ := slices.BinarySearch(m.freeNumbers, number)
+		m.freeNumbers = slices.Concat(m.freeNumbers[:i], []uint64{number}, m.freeNumbers[i:])
+	}
+}
+
+// newMount returns the root of a new volume.
+func (w *world) newMount(profile Profile) *node {
+	w.instances++
+	w.mounts = append(w.mounts, mount{profile: &profile, instance: w.instances})
+	return w.newNode(len(w.mounts)-1, fs.ModeDir|0o755)
+}
+
+// Mount puts a new, empty volume at dir, which must be absent or an empty directory.
+func (f *FS) Mount(dir string, profile Profile) error {
+	outside := f.Outside()
+	if err := outside.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	return outside.call(OpMount, dir, func() error {
+		at, err := outside.locate(dir, true)
+		switch {
+		case err != nil:
+			return err
+		case at.node == nil:
+			return syscall.ENOENT
+		case !at.isEntry() || len(at.node.entries) > 0:
+			return syscall.EBUSY
+		}
+		outside.unlink(at)
+		outside.attach(at.dir, at.name, f.newMount(profile))
+		return nil
+	})
+}
+
+// Remount cleanly unmounts the volume that holds name and mounts it again, with
+// a new device number and instance.
+func (f *FS) Remount(name string) error {
+	return f.withNode(OpMount, name, func(n *node) { f.remount(n.mount) })
+}
+
+func (w *world) remount(index int) {
+	w.instances++
+	w.mounts[index].instance = w.instances
+	for _, n := range w.nodes {
+		if n.live && n.mount == index {
+			w.writeBack(n)
+			n.cached, n.queried = nil, false
+		}
+	}
+}
+
+// withNode acts on what name leads to. The hook does not see it.
+func (f *FS) withNode(kind OpKind, name string, act func(*node)) error {
+	return pathError(kind, name, f.atomically(func() error {
+		n, err := f.find(name, true)
+		if err == nil {
+			act(n)
+		}
+		return err
+	}))
+}
+
+// MountOf describes the mount that holds name, without following a final
+// symlink: its profile's Type, a number that names the volume for good, and one
+// that changes with every mount and boot.
+func (f *FS) MountOf(name string) (fsType string, volume, instance uint64, err error) {
+	err = f.call(OpMount, name, func() error {
+		n, err := f.find(name, false)
+		if err == nil {
+			fsType, volume, instance = f.describeMount(n)
+		}
+		return err
+	})
+	return fsType, volume, instance, err
+}
+
+// Mount is [FS.MountOf] for an open file.
+func (f *File) Mount() (fsType string, volume, instance uint64, err error) {
+	err = f.call(OpMount, func() error {
+		fsType, volume, instance = f.fsys.describeMount(f.node)
+		return nil
+	})
+	return fsType, volume, instance, err
+}
+
+func (f *FS) describeMount(n *node) (fsType string, volume, instance uint64) {
+	m := f.mounts[n.mount]
+	f.process.seen.add(uint64(n.mount), m.instance)
+	return m.profile.Type, uint64(n.mount) + 1, m.instance
+}
+
+// Writable reports whether entries may be created in dir.
+func (f *FS) Writable(dir string) bool {
+	return nil == f.call(OpAccess, dir, func() error {
+		n, err := f.find(dir, true)
+		if err != nil {
+			return err
+		}
+		return f.mayChange(n)
+	})
+}

@@ -1,0 +1,174 @@
+package fsmodel
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// A Profile says how a mount stamps its files. To write your own, copy the
+// nearest one and change its fields.
+type Profile struct {
+	// Name identifies the profile in reports.
+	Name string
+	// Type is the filesystem's lower-case name, such as "ext4".
+	Type string
+
+	// Tick is how often the stamping clock moves. Zero means all the time.
+	Tick time.Duration
+	// Resolution is the step in which times are stored. Zero means 1 ns.
+	Resolution time.Duration
+	// RoundUp stores a time as the next step rather than the previous one.
+	RoundUp bool
+	// Skew is how far the stamping clock is ahead of the system's.
+	Skew time.Duration
+	// Multigrain gives a precise stamp to a file that was stat-ed since its last
+	// change, if the coarse one would not differ (Linux 6.13 and later).
+	Multigrain bool
+	// RealCtime keeps a change time. Without it, the change time copies mtime.
+	RealCtime bool
+	// AttrCache is how long a stat by path may miss a change made through
+	// [FS.Outside]. Opening the file refreshes it.
+	AttrCache time.Duration
+
+	// StaticDirs leaves a directory's times alone when its entries change.
+	StaticDirs bool
+	// SilentMaps never stamps a store to a mapped page that was touched before.
+	SilentMaps bool
+	// Writers is what the test for an open writer can see.
+	Writers WriterTest
+	// ReusesInodes gives a new file the lowest free inode number.
+	ReusesInodes bool
+	// UnstableInodes renumbers every file at each mount.
+	UnstableInodes bool
+	// FoldsCase treats names that differ only in letter case as one.
+	FoldsCase bool
+	// UnnamedFiles allows [FS.CreateUnnamed].
+	UnnamedFiles bool
+	// CoarseClock lets programs read the kernel's coarse clock; see [FS.Clocks].
+	CoarseClock bool
+	// ReadOnly refuses changes, except through [FS.Outside].
+	ReadOnly bool
+}
+
+// WriterTest is what [File.HasWriters] can see.
+type WriterTest uint8
+
+const (
+	NoWriterTest WriterTest = iota // the test is not supported
+	SeesHandles                    // it misses a mapping whose descriptor is closed
+	SeesAll
+)
+
+// The shipped profiles.
+var (
+	Linux100Hz      = linux("linux-100hz", "ext4", 10*time.Millisecond)
+	Linux250Hz      = linux("linux-250hz", "ext4", jiffy)
+	Linux1000Hz     = linux("linux-1000hz", "ext4", time.Millisecond)
+	LinuxMultigrain = multigrain("linux-multigrain", "ext4")
+	Ext4WholeSecond = wholeSecondExt4()
+	Overlay         = overlay()
+	Tmpfs           = tmpfs()
+	NTFS            = Profile{
+		Name: "ntfs", Type: "ntfs", Tick: windowsTick, Resolution: 100 * time.Nanosecond,
+		RealCtime: true, Writers: SeesAll, FoldsCase: true,
+	}
+	APFS = Profile{
+		Name: "apfs", Type: "apfs", Tick: time.Microsecond, Resolution: time.Nanosecond,
+		RealCtime: true, FoldsCase: true,
+	}
+	HFSPlus = Profile{
+		Name: "hfs+", Type: "hfs", Tick: time.Microsecond, Resolution: time.Second,
+		RealCtime: true, FoldsCase: true,
+	}
+	// FATRoundUp is FAT as Windows writes it.
+	FATRoundUp = Profile{
+		Name: "fat-up", Type: "vfat", Tick: windowsTick, Resolution: 2 * time.Second,
+		RoundUp: true, StaticDirs: true, Writers: SeesAll, ReusesInodes: true, FoldsCase: true,
+	}
+	// FATRoundDown is FAT as Linux writes it.
+	FATRoundDown = linuxFAT("fat-down", "vfat", 2*time.Second)
+	ExFAT        = linuxFAT("exfat", "exfat", 10*time.Millisecond)
+	NFSAhead     = nfs("nfs-ahead", 5*time.Second)
+	NFSBehind    = nfs("nfs-behind", -5*time.Second)
+)
+
+const (
+	jiffy       = 4 * time.Millisecond
+	windowsTick = time.Second / 64
+)
+
+// Profiles returns the shipped profiles.
+func Profiles() []Profile {
+	return []Profile{
+		Linux100Hz, Linux250Hz, Linux1000Hz, LinuxMultigrain, Ext4WholeSecond, Overlay, Tmpfs,
+		NTFS, APFS, HFSPlus, FATRoundUp, FATRoundDown, ExFAT, NFSAhead, NFSBehind,
+	}
+}
+
+// ProfileNamed returns the shipped profile with that name.
+func ProfileNamed(name string) (Profile, error) {
+	var names []string
+	for _, profile := range Profiles() {
+		if profile.Name == name {
+			return profile, nil
+		}
+		names = append(names, profile.Name)
+	}
+	return Profile{}, fmt.Errorf("unknown profile %q: choose from %s", name, strings.Join(names, ", "))
+}
+
+func linux(name, fsType string, tick time.Duration) Profile {
+	return Profile{
+		Name: name, Type: fsType, Tick: tick, Resolution: time.Nanosecond, RealCtime: true,
+		Writers: SeesAll, ReusesInodes: true, UnnamedFiles: true, CoarseClock: true,
+	}
+}
+
+func multigrain(name, fsType string) Profile {
+	p := linux(name, fsType, jiffy)
+	p.Multigrain = true
+	return p
+}
+
+func wholeSecondExt4() Profile {
+	p := linux("ext4-1s", "ext4", jiffy)
+	p.Resolution = time.Second
+	return p
+}
+
+func overlay() Profile {
+	p := linux("overlay", "overlay", jiffy)
+	p.Writers = SeesHandles
+	return p
+}
+
+func tmpfs() Profile {
+	p := multigrain("tmpfs", "tmpfs")
+	p.SilentMaps = true
+	p.ReusesInodes = false
+	return p
+}
+
+func linuxFAT(name, fsType string, resolution time.Duration) Profile {
+	return Profile{
+		Name: name, Type: fsType, Tick: jiffy, Resolution: resolution,
+		Writers: SeesAll, UnstableInodes: true, FoldsCase: true, CoarseClock: true,
+	}
+}
+
+func nfs(name string, skew time.Duration) Profile {
+	return Profile{
+		Name: name, Type: "nfs", Tick: jiffy, Resolution: time.Nanosecond, Skew: skew,
+		RealCtime: true, AttrCache: time.Minute, ReusesInodes: true, CoarseClock: true,
+	}
+}
+
+// stored rounds t as the mount would store it.
+func (p *Profile) stored(t time.Time) time.Time {
+	down := t.UTC().Truncate(p.Resolution)
+	if p.RoundUp && down.Before(t) {
+		return down.Add(p.Resolution)
+	}
+	return down
+}
