@@ -1,0 +1,68 @@
+name: test
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  workflow_call:
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, windows-latest, macos-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+      - run: go test -race ./...
+
+      - name: Measure this runner's clock
+        if: ${{ !cancelled() }}
+        run: |
+          mkdir -p dist
+          go run ./cmd/clockprobe --json | tee dist/clockprobe.json
+      - name: Audit this runner's filesystem
+        if: ${{ !cancelled() }}
+        run: go run ./cmd/clockprobe audit | tee dist/audit.txt
+      - name: Show both in the summary
+        if: ${{ !cancelled() }}
+        run: |
+          {
+            echo '```'
+            cat dist/audit.txt dist/clockprobe.json
+            echo '```'
+          } >>"$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: clockprobe-${{ matrix.os }}
+          path: dist/
+
+  linux:
+    name: ${{ matrix.steps }}
+    strategy:
+      fail-fast: false
+      matrix:
+        steps:
+          - lab
+          - format vet staticcheck build test cross workflows
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+      - run: .ci/run ${{ matrix.steps }}
