@@ -53,7 +53,8 @@ func bit(b bool) uint64 {
 	return 0
 }
 
-// fingerprint covers everything that a later call could depend on.
+// fingerprint covers everything that a later call could depend on, but for which
+// files the subject has open. That follows from the answers that it has had.
 func (w *world) fingerprint() fingerprint {
 	var h fingerprint
 	h.add(uint64(w.elapsed), uint64(w.stepped), uint64(w.bootAt), w.boots, uint64(w.floor))
@@ -68,21 +69,26 @@ func (w *world) fingerprint() fingerprint {
 	}
 	for _, n := range w.nodes {
 		if n.live {
-			h.addNode(n)
+			w.addNode(&h, n)
 		}
 	}
 	return h
 }
 
-func (h *fingerprint) addNode(n *node) {
+func (w *world) addNode(h *fingerprint, n *node) {
 	flags := bit(n.dirty) | bit(n.pageWritable)<<1 | bit(n.queried)<<2 | bit(n.own)<<3
-	users := uint64(n.opens) | uint64(n.writers)<<16 | uint64(n.mappings)<<32 | uint64(n.writesBegun)<<48
+	users := uint64(n.mappings)<<32 | uint64(n.writesBegun)<<16
+	if !n.own && !n.mode.IsDir() {
+		users |= uint64(n.opens) // an edit frees an input's inode only if it is not open
+	}
 	h.add(uint64(n.slot)<<32|uint64(n.mount), n.number, uint64(n.mode)<<32|flags, users)
 	h.addTime(n.mtime)
 	h.addTime(n.ctime)
 	h.addBytes(n.data)
 	for _, e := range n.entries {
-		h.addString(e.name)
+		if !w.nodes[e.slot].randomName {
+			h.addString(e.name)
+		}
 		h.add(uint64(e.slot))
 	}
 	if n.dirty {

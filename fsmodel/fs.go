@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -35,6 +37,8 @@ type process struct {
 	seen       fingerprint // of every answer given so far
 	inputsRead int
 	hung       bool
+	// randomNames holds the prefixes of temporary names that differ from run to run.
+	randomNames []string
 }
 
 // ErrWouldBlock is returned in place of waiting for ever to open a FIFO.
@@ -140,7 +144,12 @@ func (f *FS) prepareOpen(name string, flag int, perm fs.FileMode) (*node, error)
 	case create && at.wantDir:
 		return nil, syscall.EISDIR
 	case n == nil && create:
-		return f.create(at, perm.Perm())
+		if n, err = f.create(at, perm.Perm()); err == nil && exclusive {
+			n.randomName = slices.ContainsFunc(f.process.randomNames, func(prefix string) bool {
+				return strings.HasPrefix(at.name, prefix)
+			})
+		}
+		return n, err
 	case n == nil:
 		return nil, syscall.ENOENT
 	case exclusive:

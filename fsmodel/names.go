@@ -224,6 +224,7 @@ func (f *FS) Rename(oldName, newName string) error {
 		f.detach(from.dir, from.name)
 		f.attach(to.dir, to.name, from.node)
 		f.changed(from.node, false)
+		from.node.randomName = false
 		return nil
 	}))
 }

@@ -44,6 +44,7 @@ type node struct {
 	pageWritable bool // a mapped store would not fault, and so not stamp
 	queried      bool // stat-ed since its last stamp
 	own          bool // created by the program under test
+	randomName   bool // its name is left out of fingerprints
 }
 
 type entry struct {

@@ -1,0 +1,336 @@
+package fsmodel
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+)
+
+// An explorer searches the schedules depth first.
+//
+// A Go function cannot be forked in mid-run, so to try an event before some
+// call it runs the subject again from the start of that run. Two things keep
+// this cheap. The world is copied between runs. And a repeatable subject's
+// state follows from the answers that it has had, so a state of the search is
+// those answers, the world, and the budget left. Each is explored only once.
+type explorer struct {
+	ctx           context.Context
+	subject       Subject
+	profile       string
+	old, fresh    *world
+	files         int
+	moves         []move
+	randomNames   []string
+	maxExecutions int
+	// unmerged runs every schedule in full. Tests compare that with merging.
+	unmerged bool
+
+	betweenRuns, inRun memo[tally]
+	compared           memo[tally]
+	expected           memo[outcome]
+	spare              []*world
+	outside            process
+
+	trail      Schedule // what has led to the present state
+	executions int
+	stale      *Schedule
+	stopped    error
+	hang       error
+}
+
+func newExplorer(ctx context.Context, subject Subject, config Config) (*explorer, error) {
+	fsys, err := config.build()
+	if err != nil {
+		return nil, err
+	}
+	files, err := config.editable(fsys)
+	if err != nil {
+		return nil, err
+	}
+	e := &explorer{
+		ctx: ctx, subject: subject, profile: config.Profile.Name, fresh: fsys.world,
+		files: len(files), maxExecutions: config.MaxExecutions,
+	}
+	e.outside.outside = true
+	if e.moves, err = config.moves(files); err != nil {
+		return nil, err
+	}
+	e.old = e.copyOf(e.fresh)
+	e.old.advance(idleTime)
+	return e, e.rehearse()
+}
+
+// A budget is what a schedule may still hold.
+type budget struct {
+	Bounds
+	events int // of all kinds together
+}
+
+func (b budget) spend(action Action) (left budget, ok bool) {
+	switch {
+	case action == Finish:
+		return b, true
+	case action.passesTime():
+		b.Ticks--
+	case action.endsRun():
+		b.Crashes--
+	default:
+		b.Edits--
+	}
+	b.events--
+	return b, min(b.Ticks, b.Crashes, b.Edits, b.events) >= 0
+}
+
+// key names a state of the search.
+func (b budget) key(world, answers fingerprint) fingerprint {
+	world.add(uint64(answers), uint64(b.Runs), uint64(b.Edits), uint64(b.Ticks), uint64(b.Crashes), uint64(b.events))
+	return world
+}
+
+// A tally counts the schedules that go on from a state.
+type tally struct{ schedules, reused uint64 }
+
+func (t *tally) add(other tally) {
+	t.schedules += min(other.schedules, math.MaxUint64-t.schedules)
+	t.reused += min(other.reused, math.MaxUint64-t.reused)
+}
+
+func (e *explorer) done() bool { return e.stale != nil || e.stopped != nil }
+
+func (e *explorer) search(b budget) (total tally) {
+	for _, start := range []*world{e.old, e.fresh} {
+		if !e.done() {
+			e.trail = Schedule{Fresh: start == e.fresh}
+			total.add(e.between(start, b))
+		}
+	}
+	return total
+}
+
+// remember keeps a tally, unless the search was cut short while it was made.
+func (e *explorer) remember(m *memo[tally], key fingerprint, t tally) {
+	if !e.done() && !e.unmerged {
+		m.put(key, t)
+	}
+}
+
+func (e *explorer) push(event Event) { e.trail.Events = append(e.trail.Events, event) }
+
+func (e *explorer) pop() { e.trail.Events = e.trail.Events[:len(e.trail.Events)-1] }
+
+// between explores from a moment when no run is under way. It does not change w.
+func (e *explorer) between(w *world, b budget) (total tally) {
+	state := w.fingerprint()
+	key := e.betweenKey(state, b)
+	if known, ok := e.betweenRuns.get(key); ok || e.done() {
+		return known
+	}
+	if e.trail.Runs > 0 {
+		total.add(e.compare(w, state))
+	}
+	if b.Runs > 0 && !e.done() {
+		b := b
+		b.Runs--
+		e.trail.Runs++
+		total.add(e.during(w, b, nil))
+		e.trail.Runs--
+	}
+	for _, m := range e.moves {
+		if left, ok := b.spend(m.action); ok && m.action != Kill && !e.done() {
+			total.add(e.betweenAfter(w, left, Event{e.trail.Runs + 1, 0, m.action, m.path}))
+		}
+	}
+	e.remember(&e.betweenRuns, key, total)
+	return total
+}
+
+func (e *explorer) betweenKey(state fingerprint, b budget) fingerprint {
+	return b.key(state, fingerprint(bit(e.trail.Runs > 0)))
+}
+
+// betweenAfter explores from an event that finds no run under way, or ends one.
+func (e *explorer) betweenAfter(w *world, b budget, event Event) tally {
+	if event.Action == Finish && len(w.pending) == 0 {
+		return tally{}
+	}
+	next := e.copyOf(w)
+	defer e.recycle(next)
+	next.closeHandles()
+	if e.editor(next).apply(event.Action, event.Path) != nil {
+		return tally{}
+	}
+	e.push(event)
+	defer e.pop()
+	return e.between(next, b)
+}
+
+// compare ends a schedule: a run with the kept state must equal one with none.
+func (e *explorer) compare(w *world, state fingerprint) tally {
+	if known, ok := e.compared.get(state); ok {
+		return known
+	}
+	final := e.copyOf(w)
+	defer e.recycle(final)
+	for len(final.pending) > 0 {
+		e.editor(final).finish(0)
+	}
+	var inputs fingerprint
+	final.addInputs(&inputs, final.root())
+	want, ok := e.expected.get(inputs)
+	if !ok {
+		want = e.runWithoutState(final)
+		e.expected.put(inputs, want)
+	}
+	got := e.execute(final, nil)
+	if e.stopped != nil {
+		return tally{}
+	}
+	if !got.agrees(want) {
+		e.stale = &Schedule{e.trail.Fresh, e.trail.Runs, slices.Clone(e.trail.Events)}
+	}
+	result := tally{1, bit(got.err == nil && got.inputsRead < want.inputsRead)}
+	e.remember(&e.compared, state, result)
+	return result
+}
+
+// A point is the moment before a call.
+type point struct {
+	call    int
+	kinds   fingerprint // of the calls so far, this one included
+	answers fingerprint
+	state   fingerprint
+	world   *world // a copy, if state differs from the previous point's and events can follow
+}
+
+// during explores a run that starts in w, from just after the latest event of
+// the trail, which came at the point from. With no event yet, from is nil.
+func (e *explorer) during(start *world, b budget, from *point) tally {
+	w := e.copyOf(start)
+	defer e.recycle(w)
+	points, rest, merged := e.record(w, b, from)
+	if !merged {
+		rest = e.between(w, b)
+	}
+	// Earliest first: a later event then often finds its state already explored.
+	branches := make([]tally, len(points))
+	var forks fork
+	for i := range points {
+		if p := &points[i]; p.world != nil {
+			forks.reset(p.world, len(e.moves))
+			defer e.recycle(p.world)
+		}
+		if forks.world != nil {
+			branches[i] = e.branch(start, b, &points[i], &forks)
+		}
+	}
+	for i, p := range slices.Backward(points) {
+		rest.add(branches[i])
+		e.remember(&e.inRun, b.key(p.state, p.answers), rest)
+	}
+	return rest
+}
+
+// record runs the subject in w with this run's events so far, and returns the
+// points that follow them, up to any that was already explored.
+func (e *explorer) record(w *world, b budget, from *point) (points []point, rest tally, merged bool) {
+	events := e.trail.Events
+	for len(events) > 0 && (events[0].Run < e.trail.Runs || events[0].Call == 0) {
+		events = events[1:]
+	}
+	first := 2 // an event before the first call is an event between runs
+	if from != nil {
+		first = from.call
+	}
+	var kinds fingerprint
+	repeated := from == nil
+	e.execute(w, func(call int, op Op, p *process) {
+		if merged {
+			return
+		}
+		kinds.addString(string(op.Kind))
+		for ; len(events) > 0 && events[0].Call == call; events = events[1:] {
+			_ = e.editor(w).apply(events[0].Action, events[0].Path) // it applied to a copy of this state
+		}
+		if call < first {
+			return
+		}
+		repeated = repeated || call == first && kinds == from.kinds
+		here := point{call: call, kinds: kinds, answers: p.seen, state: w.fingerprint()}
+		here.answers.add(uint64(call))
+		if rest, merged = e.inRun.get(b.key(here.state, here.answers)); merged {
+			return
+		}
+		changed := len(points) == 0 || points[len(points)-1].state != here.state
+		if changed && (b.events > 0 || len(w.pending) > 0) {
+			here.world = e.copyOf(w)
+		}
+		points = append(points, here)
+	})
+	if !repeated {
+		e.stop(fmt.Errorf("%w: its calls differed when it was run again%s", errUnrepeatable, e.where()))
+	}
+	return points, rest, merged
+}
+
+// A fork holds what each move makes of one state of the world. Most calls leave
+// the world as it was, so it serves several points.
+type fork struct {
+	world *world
+	after []forked
+}
+
+type forked struct {
+	tried, applies bool
+	state          fingerprint
+}
+
+func (f *fork) reset(w *world, moves int) {
+	f.world = w
+	f.after = append(f.after[:0], make([]forked, moves)...)
+}
+
+func (e *explorer) try(w *world, m move) forked {
+	if m.action == Finish && len(w.pending) == 0 {
+		return forked{tried: true}
+	}
+	next := e.copyOf(w)
+	defer e.recycle(next)
+	if m.action.endsRun() {
+		next.closeHandles()
+	}
+	if e.editor(next).apply(m.action, m.path) != nil {
+		return forked{tried: true}
+	}
+	return forked{tried: true, applies: true, state: next.fingerprint()}
+}
+
+// branch explores each event that can come at p.
+func (e *explorer) branch(start *world, b budget, p *point, forks *fork) (total tally) {
+	for i, m := range e.moves {
+		left, ok := b.spend(m.action)
+		if !ok || e.done() {
+			continue
+		}
+		after := &forks.after[i]
+		if !after.tried {
+			*after = e.try(forks.world, m)
+		}
+		if !after.applies {
+			continue
+		}
+		event := Event{e.trail.Runs, p.call, m.action, m.path}
+		var known tally
+		if m.action.endsRun() {
+			if known, ok = e.betweenRuns.get(e.betweenKey(after.state, left)); !ok {
+				known = e.betweenAfter(forks.world, left, event)
+			}
+		} else if known, ok = e.inRun.get(left.key(after.state, p.answers)); !ok {
+			e.push(event)
+			known = e.during(start, left, p)
+			e.pop()
+		}
+		total.add(known)
+	}
+	return total
+}

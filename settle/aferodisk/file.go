@@ -1,0 +1,74 @@
+package aferodisk
+
+import (
+	"time"
+
+	"github.com/spf13/afero"
+
+	"github.com/fsclock/fsclock/settle/internal/disk"
+)
+
+type file struct {
+	afero.File
+	disk *aferoDisk
+	// original is asked for the optional methods, which a wrapper would hide.
+	original afero.File
+}
+
+type mappedStorer interface {
+	StoreMapped(between func() error) error
+	Touch(mtime time.Time) error
+}
+
+type mappableFile struct {
+	file
+	mappedStorer
+}
+
+// borrowed is a file that its owner will close.
+type borrowed struct{ afero.File }
+
+func (borrowed) Close() error { return nil }
+
+func (d *aferoDisk) opened(f afero.File, err error) (disk.File, error) {
+	if err != nil {
+		return nil, err
+	}
+	return d.newFile(f, f), nil
+}
+
+func (d *aferoDisk) newFile(f, original afero.File) disk.File {
+	if storer, ok := original.(mappedStorer); ok {
+		return &mappableFile{file{f, d, original}, storer}
+	}
+	return &file{f, d, original}
+}
+
+func (f *file) Stat() (disk.Stat, error) { return f.disk.stat(f.File.Stat()) }
+
+func (f *file) Mount() (mount disk.Mount, err error) {
+	mounted, ok := f.original.(interface {
+		Mount() (fsType string, volume, instance uint64, err error)
+	})
+	if !ok || f.disk.machine == nil {
+		return disk.Mount{}, nil
+	}
+	if mount.Type, mount.Volume, mount.Instance, err = mounted.Mount(); err != nil {
+		return disk.Mount{}, err
+	}
+	return f.disk.vouchFor(mount, f.Stat)
+}
+
+func (f *file) Writers() disk.Writers {
+	tester, ok := f.original.(interface{ HasWriters() (bool, error) })
+	if !ok {
+		return disk.WritersUnknown
+	}
+	switch found, err := tester.HasWriters(); {
+	case err != nil:
+		return disk.WritersUnknown
+	case found:
+		return disk.WritersPresent
+	}
+	return disk.WritersNone
+}
