@@ -39,13 +39,12 @@ func (f *Folder) Path() string { return f.path }
 // Open opens the folder, if it exists.
 func (f *Folder) Open() (disk.Dir, error) { return f.fsys.OpenDir(f.path) }
 
-// Make opens the folder, and reports whether it had to be made first.
-func (f *Folder) Make() (dir disk.Dir, made bool, err error) {
-	if dir, err = f.Open(); !errors.Is(err, fs.ErrNotExist) {
-		return dir, false, err
+// Make opens the folder, making it first if need be.
+func (f *Folder) Make() (disk.Dir, error) {
+	if dir, err := f.Open(); !errors.Is(err, fs.ErrNotExist) {
+		return dir, err
 	}
-	dir, err = makeAll(f.fsys, f.path)
-	return dir, err == nil, err
+	return makeAll(f.fsys, f.path)
 }
 
 // makeAll makes a folder and its parents. Those that are state folders are hidden from git.
@@ -87,7 +86,7 @@ func (f *Folder) Replace(name string, fill func(io.Writer) error) error {
 }
 
 func (f *Folder) replace(name string, durable bool, fill func(io.Writer) error) error {
-	dir, _, err := f.Make()
+	dir, err := f.Make()
 	if err != nil {
 		return err
 	}

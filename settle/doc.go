@@ -1,0 +1,40 @@
+// Package settle lets a cache skip reading a file whose stamp is unchanged,
+// without ever reusing stale data.
+//
+// A tool with its own cache calls [Stamper.Stamp] on each open file. A tool that
+// wants digests kept for it opens an [Index].
+//
+// # The guarantee
+//
+// With default settings, a digest that settle reuses is the one that reading the
+// file again would give. Where that cannot be shown, the file is read again.
+//
+// # The argument
+//
+// A stamp may stand for content only if every later change must move it. So,
+// in this order:
+//
+//  1. Probe: write a file on the same mount. No later change there can be
+//     stamped earlier than the probe was.
+//  2. Stat the open handle. A change time before the probe's cannot be repeated.
+//  3. If the file is young enough to have dirty pages, test for an open writer.
+//     A write in flight, or a store to a page that is already dirty, changes
+//     bytes under an old stamp. A writer that opens later stamps the file.
+//  4. Read.
+//
+// A file that passes steps 2 and 3 is settled. The verdict is made once, and
+// time passing never promotes it. A mount on which changes can go unstamped
+// settles nothing. A young file's stamp holds only until the next boot or
+// mount, because a crash can keep the stamp and lose the data.
+//
+// # The assumptions
+//
+//   - Nobody forges a change time, and the clock does not step back and forward
+//     again, unseen, onto the very tick of a recorded stamp.
+//   - The kernel writes a dirty page back within the time that its settings state.
+//   - On Windows and macOS, a write through a mapping or a long-open handle ends
+//     by moving some field of the stamp.
+//   - While a command runs under a [Watch], no one changes an input and puts it
+//     back without a trace in its stamp, and a file that appears and vanishes
+//     again is the command's own.
+package settle

@@ -1,0 +1,141 @@
+package settle
+
+import (
+	"encoding/hex"
+	"fmt"
+	"io/fs"
+
+	"github.com/fsclock/fsclock/settle/internal/digest"
+)
+
+// Entry describes one path.
+type Entry struct {
+	Path   string // relative to the root, with "/"; a path outside it is as it was given
+	Kind   Kind
+	Exec   bool   // a regular file that its owner may execute
+	Size   int64  // of a regular file
+	Digest Digest // of a regular file's content or a symlink's target
+}
+
+// DirEntry is one name in a folder.
+type DirEntry struct {
+	Name string
+	Kind Kind
+}
+
+// Kind is a type of file. The zero Kind means that nothing is there.
+type Kind uint8
+
+const (
+	File Kind = iota + 1
+	Dir
+	Symlink
+	Special // a FIFO, socket or device, which is never opened
+)
+
+func (k Kind) String() string {
+	switch k {
+	case File:
+		return "file"
+	case Dir:
+		return "folder"
+	case Symlink:
+		return "symlink"
+	case Special:
+		return "special file"
+	}
+	return "nothing"
+}
+
+func kindOf(mode fs.FileMode) Kind {
+	switch {
+	case mode.IsRegular():
+		return File
+	case mode&fs.ModeSymlink != 0:
+		return Symlink
+	case mode.IsDir():
+		return Dir
+	}
+	return Special
+}
+
+// Digest is a hash of content. As text it is lower-case hex.
+type Digest [32]byte
+
+func (d Digest) String() string { return hex.EncodeToString(d[:]) }
+
+// MarshalText returns the digest in hex.
+func (d Digest) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, d[:]), nil }
+
+// UnmarshalText reads 64 hex digits.
+func (d *Digest) UnmarshalText(text []byte) error {
+	if len(text) != hex.EncodedLen(len(d)) {
+		return fmt.Errorf("a digest has 64 hex digits, not %d", len(text))
+	}
+	_, err := hex.Decode(d[:], text)
+	return err
+}
+
+// Hash is a hash function.
+type Hash uint8
+
+const (
+	SHA256 = Hash(digest.SHA256)
+	BLAKE3 = Hash(digest.BLAKE3)
+)
+
+// Sum returns the digest of data.
+func (h Hash) Sum(data []byte) Digest { return digest.Algorithm(h).Sum(data) }
+
+func (h Hash) String() string {
+	if h == BLAKE3 {
+		return "blake3"
+	}
+	return "sha256"
+}
+
+// MarshalText returns "sha256" or "blake3".
+func (h Hash) MarshalText() ([]byte, error) { return []byte(h.String()), nil }
+
+// UnmarshalText accepts "sha256" or "blake3".
+func (h *Hash) UnmarshalText(text []byte) error {
+	for _, known := range []Hash{SHA256, BLAKE3} {
+		if string(text) == known.String() {
+			*h = known
+			return nil
+		}
+	}
+	return fmt.Errorf(`the hash is "sha256" or "blake3", not %q`, text)
+}
+
+// fact is what was learned of one name. Its digest may be reused only if its verdict is Settled.
+type fact struct {
+	stamp   Stamp
+	digest  Digest
+	kind    Kind
+	verdict Verdict
+}
+
+func (f *fact) exec() bool { return f.kind == File && f.stamp.Mode&0o100 != 0 }
+
+func (f *fact) entry(path string) Entry {
+	entry := Entry{Path: path, Kind: f.kind, Exec: f.exec(), Digest: f.digest}
+	if f.kind == File {
+		entry.Size = f.stamp.Size
+	}
+	return entry
+}
+
+// tag is the kind and exec bit, as tree digests and manifests spell them.
+func (f *fact) tag() byte {
+	if f.exec() {
+		return 'x'
+	}
+	return "-fdls"[f.kind]
+}
+
+// appendTo adds the name and all that counts about it to a digest's input.
+func (f *fact) appendTo(input []byte, name string) []byte {
+	input = append(append(input, name...), 0, f.tag())
+	return append(input, f.digest[:]...)
+}

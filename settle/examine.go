@@ -1,0 +1,169 @@
+package settle
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/fsclock/fsclock/settle/internal/digest"
+	"github.com/fsclock/fsclock/settle/internal/disk"
+)
+
+// examiner learns the facts about names, for one goroutine of one run.
+type examiner struct {
+	ctx context.Context
+	ix  *Index
+	run *run
+	era era
+	// beforeRead, if set, is told the size of each file that is about to be read.
+	beforeRead func(size int64)
+	// content, if set, receives the bytes of the file that is read.
+	content *bytes.Buffer
+
+	reused  int64 // not yet added to the Index's count
+	scratch []byte
+	listing listing
+}
+
+func (ix *Index) newExaminer(ctx context.Context, r *run) examiner {
+	return examiner{ctx: ctx, ix: ix, run: r, era: eraOf(r.clock)}
+}
+
+func (x *examiner) flushCounts() {
+	x.ix.reused.Add(x.reused)
+	x.reused = 0
+}
+
+// place is a name in an open folder.
+type place struct {
+	dir     disk.Dir
+	dirPath string
+	name    string
+}
+
+func (p *place) path() string { return childPath(p.dirPath, p.name) }
+
+// examine brings a fact up to date, and reports whether it had to change. On
+// entry f is what the index holds; its kind, if not zero, is from a sound listing.
+// If nothing is there, the new fact is zero.
+func (x *examiner) examine(at *place, f *fact) (changed bool, err error) {
+	if f.verdict == Settled || f.kind != File {
+		stat, m, err := x.run.lstat(at.dir, at.name)
+		if err == nil && f.verdict == Settled && x.reuses(at, m, &f.stamp, &stat) {
+			x.reused++
+			return false, nil
+		}
+		if err != nil {
+			return x.failed(at, f, err)
+		}
+		if !stat.Mode.IsRegular() {
+			return x.examineOther(at, f, stat)
+		}
+	}
+	return x.examineFile(at, f)
+}
+
+// reuses reports whether a settled stamp spares reading the file.
+func (x *examiner) reuses(at *place, m *mount, settled *Stamp, now *Stat) bool {
+	if !m.believes(settled, now) || x.ix.opts.Verify || x.content != nil {
+		return false
+	}
+	if !m.policy.CachedAttributes {
+		return true
+	}
+	// Opening makes a network filesystem ask its server.
+	file, err := at.dir.Open(at.name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	raw, err := file.Stat()
+	return err == nil && m.stat(&raw) == settled.Stat
+}
+
+func (x *examiner) failed(at *place, f *fact, err error) (bool, error) {
+	if disk.IsAbsent(err) {
+		*f = fact{}
+		return true, nil
+	}
+	return false, pathError("read", at.path(), err)
+}
+
+// examineOther learns of anything but a regular file. A symlink is read every
+// time, since that costs no more than checking its stamp.
+func (x *examiner) examineOther(at *place, f *fact, stat Stat) (bool, error) {
+	learned := fact{stamp: Stamp{Stat: stat}, kind: kindOf(stat.Mode), verdict: NotRegular}
+	if learned.kind == Symlink {
+		target, err := at.dir.Readlink(at.name)
+		if err != nil {
+			return x.failed(at, f, err)
+		}
+		learned.digest = x.ix.opts.Hash.Sum([]byte(target))
+	}
+	*f = learned
+	return true, nil
+}
+
+func (x *examiner) examineFile(at *place, f *fact) (bool, error) {
+	file, openErr := at.dir.Open(at.name)
+	if openErr != nil {
+		// It may have become a symlink or a socket since it was listed.
+		if stat, _, err := x.run.lstat(at.dir, at.name); err == nil && kindOf(stat.Mode) != File {
+			return x.examineOther(at, f, stat)
+		}
+		return x.failed(at, f, openErr)
+	}
+	defer file.Close()
+	stamp, verdict, err := x.run.stamp(file)
+	if err != nil {
+		return false, pathError("stat", at.path(), err)
+	}
+	if !stamp.Mode.IsRegular() {
+		return x.examineOther(at, f, stamp.Stat)
+	}
+	sum, err := x.read(file, stamp.Size)
+	if err != nil {
+		return false, pathError("read", at.path(), err)
+	}
+	x.ix.read.Add(1)
+	if verdict != Settled {
+		x.ix.unsettled.Add(1)
+	}
+	if x.ix.opts.Verify && f.verdict == Settled && f.digest != sum && x.stillBelieves(file, &f.stamp) {
+		x.ix.noteLie(at.path())
+	}
+	*f = fact{stamp, sum, File, verdict}
+	return true, nil
+}
+
+// stillBelieves reports whether a stamp would be believed of this handle now.
+func (x *examiner) stillBelieves(open handle, settled *Stamp) bool {
+	raw, err := open.Stat()
+	if err != nil {
+		return false
+	}
+	m, err := x.run.mountOf(raw.Device, open.Mount)
+	if err != nil {
+		return false
+	}
+	now := m.stat(&raw)
+	return m.believes(settled, &now)
+}
+
+func (x *examiner) read(file disk.File, size int64) (Digest, error) {
+	if err := x.ctx.Err(); err != nil {
+		return Digest{}, err
+	}
+	if x.beforeRead != nil {
+		x.beforeRead(size)
+	}
+	if x.content == nil {
+		return digest.Algorithm(x.ix.opts.Hash).File(x.ctx, file, size, func(n int) { x.ix.bytes.Add(int64(n)) })
+	}
+	if size > MaxReadFile {
+		return Digest{}, errTooLargeToHold
+	}
+	x.content.Grow(int(size) + bytes.MinRead)
+	n, err := x.content.ReadFrom(file)
+	x.ix.bytes.Add(n)
+	return x.ix.opts.Hash.Sum(x.content.Bytes()), err
+}

@@ -1,0 +1,78 @@
+package settle
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"runtime"
+
+	"github.com/fsclock/fsclock/settle/internal/disk"
+	"github.com/fsclock/fsclock/settle/internal/statefile"
+)
+
+// maxMarkName keeps the escaped name within a file name's 255 bytes.
+const maxMarkName = 80
+
+var markFormat = statefile.Format{Magic: "settle mark\n", Version: 1, MaxSize: 8 << 30, Durable: true}
+
+// Mark returns the manifest that SetMark saved under name. If there is none, the
+// error wraps fs.ErrNotExist. A damaged mark is another error, never an empty one.
+func (ix *Index) Mark(name string) (Manifest, error) {
+	file, err := markFile(name)
+	if err != nil {
+		return Manifest{}, err
+	}
+	payload, err := ix.state.Read(file, markFormat)
+	if disk.IsAbsent(err) {
+		return Manifest{}, fmt.Errorf("mark %q: %w", name, fs.ErrNotExist)
+	}
+	if err != nil {
+		return Manifest{}, fmt.Errorf("mark %q: %w", name, err)
+	}
+	defer runtime.KeepAlive(payload)
+	mark := Manifest{payload.Bytes, payload}
+	if err = mark.check(); err == nil && len(mark.data) > 0 && Hash(mark.data[1]) != ix.opts.Hash {
+		err = fmt.Errorf("made with %s, not %s", Hash(mark.data[1]), ix.opts.Hash)
+	}
+	if err != nil {
+		return Manifest{}, fmt.Errorf("mark %q: %w", name, pathError("read", disk.Join(ix.state.Path(), file), err))
+	}
+	return mark, nil
+}
+
+// SetMark saves a manifest under name, all at once and durably. Marks are the
+// user's data: they are kept even with Options.NoState, and never evicted.
+func (ix *Index) SetMark(name string, mark Manifest) error {
+	defer runtime.KeepAlive(mark.payload)
+	file, err := markFile(name)
+	if err == nil {
+		err = mark.check()
+	}
+	if err != nil {
+		return err
+	}
+	return ix.state.Write(file, markFormat, func(w io.Writer) error {
+		_, err := w.Write(mark.data)
+		return err
+	})
+}
+
+// markFile escapes all but what every filesystem keeps apart, capitals included.
+func markFile(name string) (string, error) {
+	if name == "" {
+		return "", errors.New("a mark needs a name")
+	}
+	if len(name) > maxMarkName {
+		return "", fmt.Errorf("the mark name %.20q... is longer than %d bytes", name, maxMarkName)
+	}
+	file := []byte("mark-")
+	for _, c := range []byte(name) {
+		if 'a' <= c && c <= 'z' || '0' <= c && c <= '9' || c == '-' || c == '_' {
+			file = append(file, c)
+		} else {
+			file = fmt.Appendf(file, "%%%02x", c)
+		}
+	}
+	return string(file), nil
+}

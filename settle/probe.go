@@ -1,0 +1,127 @@
+package settle
+
+import (
+	"errors"
+	"time"
+
+	"github.com/fsclock/fsclock/settle/internal/disk"
+	"github.com/fsclock/fsclock/settle/internal/statefile"
+)
+
+// probe takes the mount's Start for this run, once.
+func (r *run) probe(m *mount) {
+	m.probing.Do(func() {
+		m.tested = m.policy
+		m.tested.YoungFor = r.fsys.DirtyFor()
+		if m.layered && m.policy.Reason == KnownSafe {
+			m.tested.Reason = r.testOverlay(m)
+			m.tested.Trusted = m.tested.Reason == KnownSafe
+		}
+		m.start = r.startNow(m)
+		m.probeNumber = r.probes.Add(1)
+	})
+}
+
+// startNow reads the mount's clock from a probe file, or bounds it if none can be written.
+func (r *run) startNow(m *mount) Start {
+	var start Start
+	err := r.withProbeFile(m, func(file disk.File) error {
+		// Where stamps are multigrain, a write that follows a stat gets a fine stamp
+		// that no later change can precede, so files from this tick settle too.
+		if _, err := file.Stat(); err != nil {
+			return err
+		}
+		if _, err := file.Write([]byte{0}); err != nil {
+			return err
+		}
+		stat, err := file.Stat()
+		start = Start{System: r.fsys.Clock().Now, Probe: stat.Mtime.Time()}
+		return err
+	})
+	if err != nil {
+		return m.bound(r.fsys.Clock())
+	}
+	return start
+}
+
+// bound returns a Start that is safe for the mount with no probe. Rule 3 covers
+// a local filesystem that cuts the kernel's clock to seconds.
+func (m *mount) bound(clock disk.Clock) Start {
+	if m.local && !clock.Floor.IsZero() {
+		return Start{clock.Now, clock.Floor, FromKernelClock}
+	}
+	return marginStart(clock.Now)
+}
+
+var errNoProbeDir = errors.New("no folder for a probe on this mount")
+
+// withProbeFile calls use with a new, empty file on the mount, and leaves nothing behind.
+func (r *run) withProbeFile(m *mount, use func(disk.File) error) error {
+	err := errNoProbeDir
+	for _, open := range r.probeDirs {
+		dir, openErr := open()
+		if openErr != nil {
+			continue
+		}
+		if m.holds(dir) {
+			err = withScratchFile(dir, use)
+		}
+		dir.Close()
+		if err == nil {
+			break
+		}
+	}
+	return err
+}
+
+// holds reports whether dir is on the mount.
+func (m *mount) holds(dir disk.Dir) bool {
+	if m.layered { // its files and folders have different devices
+		facts, err := dir.Mount(".")
+		return err == nil && traitsOf(facts).layered && facts.Instance == m.instance
+	}
+	stat, err := dir.Stat()
+	return err == nil && stat.Device == m.device
+}
+
+func withScratchFile(dir disk.Dir, use func(disk.File) error) error {
+	file, err := dir.CreateUnnamed()
+	if err != nil {
+		name := statefile.TempName()
+		if file, err = dir.Create(name); err != nil {
+			return err
+		}
+		defer dir.Remove(name)
+	}
+	defer file.Close()
+	return use(file)
+}
+
+// testOverlay finds out whether the upper layer stamps a store to a page that
+// was first only read, as tmpfs does not.
+func (r *run) testOverlay(m *mount) Reason {
+	longAgo := time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
+	var after disk.Stat
+	err := r.withProbeFile(m, func(file disk.File) error {
+		mapped, ok := file.(disk.MappedStorer)
+		if !ok {
+			return errors.ErrUnsupported
+		}
+		if _, err := file.Write([]byte{0}); err != nil {
+			return err
+		}
+		if err := mapped.StoreMapped(func() error { return mapped.Touch(longAgo) }); err != nil {
+			return err
+		}
+		var err error
+		after, err = file.Stat()
+		return err
+	})
+	switch {
+	case err != nil:
+		return UntestedOverlay
+	case after.Mtime == disk.TimeOf(longAgo):
+		return UnstampedMappedWrites
+	}
+	return KnownSafe
+}

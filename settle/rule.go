@@ -1,0 +1,71 @@
+package settle
+
+import "github.com/fsclock/fsclock/settle/internal/disk"
+
+// handle is an open file or folder.
+type handle interface {
+	Stat() (disk.Stat, error)
+	Mount() (disk.Mount, error)
+	Writers() disk.Writers
+}
+
+// stamp takes the steps that come before reading, in the only safe order: probe,
+// stat the handle, test for a writer. The caller then reads from that handle.
+//
+// A writer test before the probe misses a writer that maps the file in between,
+// and one after the read misses a writer that has finished by then.
+func (r *run) stamp(open handle) (Stamp, Verdict, error) {
+	probesBefore := r.probes.Load()
+	raw, err := open.Stat()
+	if err != nil {
+		return Stamp{}, Unjudged, err
+	}
+	m, err := r.mountOf(raw.Device, open.Mount)
+	if err != nil {
+		return Stamp{}, Unjudged, err
+	}
+	switch {
+	case !raw.Mode.IsRegular() && !raw.Mode.IsDir():
+		return Stamp{Stat: m.stat(&raw)}, NotRegular, nil
+	case !m.policy.Trusted:
+		return Stamp{Stat: m.stat(&raw)}, UntrustedMount, nil
+	}
+
+	r.probe(m)
+	if m.probeNumber > probesBefore { // that stat only served to find the mount
+		if raw, err = open.Stat(); err != nil {
+			return Stamp{}, Unjudged, err
+		}
+	}
+	stamp := Stamp{m.stat(&raw), m.oldScope}
+	if !m.tested.Trusted {
+		return stamp, UntrustedMount, nil
+	}
+	if verdict := m.judge(m.start, &stamp.Stat); verdict != Settled {
+		return stamp, verdict, nil
+	}
+	if m.judge(m.start.earlier(m.tested.YoungFor), &stamp.Stat) == Settled {
+		return stamp, Settled, nil
+	}
+
+	stamp.Scope = m.youngScope
+	if raw.Mode.IsDir() {
+		return stamp, Settled, nil
+	}
+	if m.layered { // the test misses a mapping of the file underneath
+		return stamp, WriterUnknown, nil
+	}
+	switch open.Writers() {
+	case disk.WritersNone:
+		return stamp, Settled, nil
+	case disk.WritersPresent:
+		return stamp, OpenWriter, nil
+	}
+	return stamp, WriterUnknown, nil
+}
+
+// dirHandle lets a folder be judged as a file is.
+type dirHandle struct{ disk.Dir }
+
+func (d dirHandle) Mount() (disk.Mount, error) { return d.Dir.Mount(".") }
+func (d dirHandle) Writers() disk.Writers      { return disk.WritersNone }

@@ -1,0 +1,140 @@
+package settle
+
+import (
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+
+	"github.com/fsclock/fsclock/settle/internal/disk"
+)
+
+// run holds what one pass over some files knows of the mounts that it meets. A
+// device number can pass to another mount, so this knowledge ends with the run.
+type run struct {
+	fsys  disk.FS
+	trust Trust
+	clock disk.Clock // at the beginning
+	// probeDirs open the folders in which a probe may be written, best first.
+	probeDirs []func() (disk.Dir, error)
+
+	adding sync.Mutex
+	mounts atomic.Pointer[[]*mount] // replaced, never modified
+	probes atomic.Int32             // how many mounts have been probed
+}
+
+// mount is one mount as one run sees it.
+type mount struct {
+	traits
+	policy           Mount
+	device           uint64
+	volume, instance uint64
+	// The Scope of a settled stamp, for an old file and for a young one.
+	oldScope, youngScope uint64
+
+	// The rest is set by run.probe, on the first miss.
+	probing     sync.Once
+	probeNumber int32
+	start       Start
+	tested      Mount // the policy after any self-test
+}
+
+// optedInScope keeps what TrustStamps settled from being believed without it.
+const optedInScope = 1
+
+// mountOf returns the mount with that device number, asking describe if it is new.
+func (r *run) mountOf(device uint64, describe func() (disk.Mount, error)) (*mount, error) {
+	if m := r.knownMount(device); m != nil {
+		return m, nil
+	}
+	r.adding.Lock()
+	defer r.adding.Unlock()
+	if m := r.knownMount(device); m != nil {
+		return m, nil
+	}
+	facts, err := describe()
+	if err != nil {
+		return nil, err
+	}
+	m := newMount(device, facts, r.trust)
+	mounts := append([]*mount{m}, r.allMounts()...)
+	r.mounts.Store(&mounts)
+	return m, nil
+}
+
+// mountAt is mountOf for an entry of dir.
+func (r *run) mountAt(dir disk.Dir, name string, device uint64) (*mount, error) {
+	return r.mountOf(device, func() (disk.Mount, error) { return dir.Mount(name) })
+}
+
+// lstat describes an entry of dir and its mount.
+func (r *run) lstat(dir disk.Dir, name string) (Stat, *mount, error) {
+	raw, err := dir.Lstat(name)
+	if err != nil {
+		return Stat{}, nil, err
+	}
+	m, err := r.mountAt(dir, name, raw.Device)
+	if err != nil {
+		return Stat{}, nil, err
+	}
+	return m.stat(&raw), m, nil
+}
+
+func (r *run) allMounts() []*mount {
+	if mounts := r.mounts.Load(); mounts != nil {
+		return *mounts
+	}
+	return nil
+}
+
+func (r *run) knownMount(device uint64) *mount {
+	for _, m := range r.allMounts() {
+		if m.device == device {
+			return m
+		}
+	}
+	return nil
+}
+
+func newMount(device uint64, facts disk.Mount, trust Trust) *mount {
+	m := &mount{
+		traits:   traitsOf(facts),
+		policy:   policyFor(facts, trust),
+		device:   device,
+		volume:   facts.Volume,
+		instance: facts.Instance,
+	}
+	if m.instance == 0 {
+		m.instance = rand.Uint64() // so nothing young outlives this run
+	}
+	m.youngScope = m.instance
+	if m.layered {
+		m.oldScope = m.instance // the next mount may have other layers
+	}
+	if m.layered || m.volume == 0 {
+		m.volume ^= device // each layer numbers its own inodes
+	}
+	if m.policy.Reason == OptedIn {
+		m.oldScope ^= optedInScope
+		m.youngScope ^= optedInScope
+	}
+	return m
+}
+
+func (m *mount) stat(raw *disk.Stat) Stat {
+	return Stat{raw.Size, raw.Mtime, raw.Ctime, raw.Mode, FileID{m.volume, raw.InodeHi, raw.Inode}, raw.Sequence}
+}
+
+// believes reports whether a stamp that was settled still stands for a file seen as now.
+func (m *mount) believes(settled *Stamp, now *Stat) bool {
+	return m.policy.Trusted && settled.Stat == *now && (settled.Scope == m.oldScope || settled.Scope == m.youngScope)
+}
+
+// judge applies a Start to the times that decide on this mount. A real change
+// time decides alone, so that an mtime in the future or in 1985 settles normally.
+func (m *mount) judge(start Start, stat *Stat) Verdict {
+	verdict := start.Judge(stat.Ctime.Time())
+	if verdict == Settled && (!m.realCtime || stat.Ctime == Time{}) {
+		return start.Judge(stat.Mtime.Time())
+	}
+	return verdict
+}

@@ -1,0 +1,158 @@
+package settle
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/fsclock/fsclock/settle/internal/statefile"
+)
+
+// table holds an Index's records by folder path. A path is only a hint of where
+// to look: what makes a fact true is its stamp.
+type table struct {
+	hash Hash
+
+	mu      sync.Mutex
+	records map[string]record
+	// pending holds facts about single files by folder, since merging each at once
+	// would cost a copy of the folder's record.
+	pending map[string]map[string]pendingFact
+	unsaved map[string]bool
+	rewrite bool // the stored index holds something that must go
+
+	payloads []*statefile.Payload // keeps loaded records mapped
+}
+
+type pendingFact struct {
+	fact
+	era era
+}
+
+// published returns a folder's record, without its pending facts.
+func (t *table) published(dir string) record {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.records[dir]
+}
+
+// current returns a folder's record with its pending facts merged in.
+func (t *table) current(dir string, now era) record {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.pending) > 0 {
+		t.merge(dir, now)
+	}
+	return t.records[dir]
+}
+
+// publish replaces a folder's record. It is worth saving if a settled fact came or went.
+func (t *table) publish(r record, worthSaving bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.put(r, worthSaving)
+}
+
+func (t *table) put(r record, worthSaving bool) {
+	if t.records == nil {
+		t.records = map[string]record{}
+	}
+	t.records[r.path()] = r
+	if worthSaving {
+		if t.unsaved == nil {
+			t.unsaved = map[string]bool{}
+		}
+		t.unsaved[r.path()] = true
+	}
+}
+
+func (t *table) pendingFact(dir, name string, now era) (fact, bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	p, ok := t.pending[dir][name]
+	return p.at(now), ok
+}
+
+// at returns the fact, unsettled if the clock has since been rewound over it.
+func (p pendingFact) at(now era) fact {
+	rewind := p.era.rewoundBy(now)
+	return p.despite(&rewind)
+}
+
+func (t *table) addPending(dir, name string, f fact, learned era) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.pending == nil {
+		t.pending = map[string]map[string]pendingFact{}
+	}
+	if t.pending[dir] == nil {
+		t.pending[strings.Clone(dir)] = map[string]pendingFact{}
+	}
+	t.pending[dir][name] = pendingFact{f, learned}
+}
+
+// merge folds a folder's pending facts into its record. The lock is held.
+func (t *table) merge(dir string, now era) {
+	facts := t.pending[dir]
+	if facts == nil {
+		return
+	}
+	delete(t.pending, dir)
+	old := t.records[dir]
+	names := slices.Collect(maps.Keys(facts))
+	for i := range old.count() {
+		if _, replaced := facts[old.name(i)]; !replaced {
+			names = append(names, old.name(i))
+		}
+	}
+	slices.Sort(names)
+
+	merged := newRecord(dir, len(names), func(i int) string { return names[i] })
+	merged.setEra(now)
+	rewind := old.rewoundBy(now)
+	sameListing := old != nil && old.count() == len(names)
+	for i, name := range names {
+		var f fact
+		if j, found := old.find(name); found {
+			f = old.entry(j).get(&rewind)
+		}
+		if p, replaced := facts[name]; replaced {
+			sameListing = sameListing && f.kind == p.kind
+			f = p.at(now)
+		}
+		merged.entry(i).set(f)
+	}
+	if sameListing {
+		merged.own().set(old.own().get(&rewind))
+		merged[listedAt] = old[listedAt]
+	}
+	merged.seal(t.hash, nil)
+	t.put(merged, true)
+}
+
+// takeUnsaved returns the records that the stored index lacks, and whether it must be rewritten.
+func (t *table) takeUnsaved(now era) (map[string]record, bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for dir := range t.pending {
+		t.merge(dir, now)
+	}
+	unsaved := make(map[string]record, len(t.unsaved))
+	for dir := range t.unsaved {
+		unsaved[dir] = t.records[dir]
+	}
+	rewrite := t.rewrite
+	t.unsaved, t.rewrite = nil, false
+	return unsaved, rewrite
+}
+
+// stillUnsaved undoes takeUnsaved after a failed save.
+func (t *table) stillUnsaved(unsaved map[string]record, rewrite bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for dir := range unsaved {
+		t.put(t.records[dir], true)
+	}
+	t.rewrite = t.rewrite || rewrite
+}

@@ -1,0 +1,142 @@
+package settle
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/fsclock/fsclock/settle/internal/disk"
+)
+
+// Trust chooses the mounts on which a stamp may stand for content.
+type Trust uint8
+
+const (
+	TrustAuto   Trust = iota // those whose stamps can carry the guarantee
+	TrustStamps              // all, still under the full rule
+	TrustNone                // none: read everything
+)
+
+var trustNames = [...]string{"auto", "stamps", "none"}
+
+func (t Trust) String() string { return trustNames[min(t, TrustNone)] }
+
+// MarshalText returns "auto", "stamps" or "none".
+func (t Trust) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
+
+// UnmarshalText accepts "auto", "stamps" or "none".
+func (t *Trust) UnmarshalText(text []byte) error {
+	i := slices.Index(trustNames[:], string(text))
+	if i < 0 {
+		return fmt.Errorf(`trust is "auto", "stamps" or "none", not %q`, text)
+	}
+	*t = Trust(i)
+	return nil
+}
+
+// Mount is settle's policy for one mount.
+type Mount struct {
+	Type    string // such as "ext4" or "ntfs"; "" if unknown
+	Trusted bool   // whether stamps are reused
+	Reason  Reason
+
+	RealCtime        bool // every change moves the change time, and no user can set it
+	CachedAttributes bool // a stat may be out of date, so a check opens the file
+	AlwaysListed     bool // a folder's stamp does not stand for its listing
+	// YoungFor is how long after a change a file may still have dirty pages.
+	YoungFor time.Duration
+}
+
+// Reason says why a mount is or is not trusted.
+type Reason uint8
+
+const (
+	UnknownFilesystem Reason = iota
+	KnownSafe
+	OptedIn
+	OptedOut
+	NoChangeTime
+	CachedAttributes
+	UnstampedMappedWrites
+	VolatileOverlay
+	UntestedOverlay
+)
+
+func (r Reason) String() string {
+	switch r {
+	case KnownSafe:
+		return "every change moves its stamps"
+	case OptedIn:
+		return `trust is "stamps"`
+	case OptedOut:
+		return `trust is "none"`
+	case NoChangeTime:
+		return "it has no real change time"
+	case CachedAttributes:
+		return "its attributes may be cached"
+	case UnstampedMappedWrites:
+		return "a write through a mapping may leave no stamp"
+	case VolatileOverlay:
+		return "it is a volatile overlay"
+	case UntestedOverlay:
+		return "it is an overlay with nowhere to write a self-test"
+	}
+	return "its stamps are not known to be safe"
+}
+
+// traits are what is known of a type of filesystem.
+type traits struct {
+	reason    Reason // under TrustAuto
+	realCtime bool
+	local     bool // stamped by this kernel's clock, to the nanosecond or the second
+	layered   bool // an overlay
+}
+
+func traitsOf(facts disk.Mount) traits {
+	if facts.Remote {
+		return traits{reason: CachedAttributes}
+	}
+	switch facts.Type {
+	case "ext4", "xfs", "btrfs", "zfs":
+		return traits{reason: KnownSafe, realCtime: true, local: true}
+	case "apfs", "ntfs", "refs":
+		return traits{reason: KnownSafe, realCtime: true}
+	case "overlay":
+		if facts.Volatile {
+			return traits{reason: VolatileOverlay, realCtime: true, local: true, layered: true}
+		}
+		return traits{reason: KnownSafe, realCtime: true, local: true, layered: true}
+	case "tmpfs", "ramfs":
+		return traits{reason: UnstampedMappedWrites, realCtime: true, local: true}
+	case "hfs":
+		return traits{reason: UnstampedMappedWrites, realCtime: true}
+	case "f2fs":
+		return traits{reason: UnknownFilesystem, realCtime: true, local: true}
+	case "vfat", "exfat":
+		return traits{reason: NoChangeTime}
+	case "nfs", "smb", "9p", "ceph", "fuse", "virtiofs":
+		return traits{reason: CachedAttributes}
+	}
+	return traits{reason: UnknownFilesystem}
+}
+
+// policyFor draws the policy from the facts. An overlay that it finds KnownSafe
+// must still pass its self-test.
+func policyFor(facts disk.Mount, trust Trust) Mount {
+	known := traitsOf(facts)
+	policy := Mount{
+		Type:             facts.Type,
+		Reason:           known.reason,
+		RealCtime:        known.realCtime,
+		CachedAttributes: known.reason == CachedAttributes || facts.Type == "",
+		AlwaysListed:     known.reason != KnownSafe || known.layered,
+	}
+	switch {
+	case trust >= TrustNone:
+		policy.Reason = OptedOut
+	case trust == TrustStamps && policy.AlwaysListed:
+		policy.Reason = OptedIn
+	}
+	policy.Trusted = policy.Reason == KnownSafe || policy.Reason == OptedIn
+	return policy
+}

@@ -1,0 +1,44 @@
+package settle
+
+// Verdict says why a file is or is not settled. The index stores these numbers.
+type Verdict uint8
+
+const (
+	Unjudged          Verdict = iota // there was no Start to judge by, or the file was never read
+	Settled                          // any later change must move the stamp
+	AfterSystemStart                 // rule 1: stamped after the start by the system clock
+	InProbeTick                      // rule 2: stamped at or after the probe
+	RecentWholeSecond                // rule 3: a whole second, less than 2 s before the start
+	OpenWriter                       // young, and open or mapped for writing
+	WriterUnknown                    // young, with no way to test for a writer
+	UntrustedMount                   // see Mount.Reason
+	NotRegular                       // only regular files and folders settle
+	ClockStepped                     // the clock stepped back to where the stamp could repeat
+)
+
+// Settled reports whether the stamp may stand for the file's content.
+func (v Verdict) Settled() bool { return v == Settled }
+
+func (v Verdict) String() string {
+	switch v {
+	case Settled:
+		return "settled"
+	case AfterSystemStart:
+		return "changed after the start, by the system clock"
+	case InProbeTick:
+		return "changed in or after the probe's tick"
+	case RecentWholeSecond:
+		return "stamped with a whole second, less than 2 s before the start"
+	case OpenWriter:
+		return "young and open for writing"
+	case WriterUnknown:
+		return "young, and there is no test for an open writer"
+	case UntrustedMount:
+		return "on a mount whose stamps are not trusted"
+	case NotRegular:
+		return "not a regular file"
+	case ClockStepped:
+		return "the clock stepped back"
+	}
+	return "not judged"
+}
