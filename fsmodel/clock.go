@@ -9,7 +9,7 @@ type Clock interface {
 }
 
 const (
-	// instant is what a clock read or a stamp takes, so no two coincide.
+	// instant is what a clock read or a precise stamp takes, so no two coincide.
 	instant = time.Microsecond
 	// dirtyFor is Linux's usual vm.dirty_expire_centisecs.
 	dirtyFor = 30 * time.Second
@@ -41,10 +41,11 @@ func (c *clock) stampAt(p *Profile, elapsed time.Duration) time.Time {
 
 // stamp records a change to n: to its contents if modified, else to its metadata.
 func (w *world) stamp(n *node, modified bool) {
-	w.elapsed += instant
 	p := w.profile(n)
+	w.elapsed += p.stampTime()
 	now := w.stampAt(p, w.elapsed)
 	if p.Multigrain && n.queried && !now.After(n.ctime) {
+		w.elapsed += instant
 		w.floor = w.elapsed
 		now = w.stampAt(p, w.elapsed)
 	}

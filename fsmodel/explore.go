@@ -2,6 +2,7 @@ package fsmodel
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -52,13 +53,30 @@ func newExplorer(ctx context.Context, subject Subject, config Config) (*explorer
 		ctx: ctx, subject: subject, profile: config.Profile.Name, fresh: fsys.world,
 		files: len(files), maxExecutions: config.MaxExecutions,
 	}
-	e.outside.outside = true
+	e.outside.outside, e.outside.instant = true, true
 	if e.moves, err = config.moves(files); err != nil {
 		return nil, err
 	}
 	e.old = e.copyOf(e.fresh)
 	e.old.advance(idleTime)
+	if !e.someEditApplies() {
+		return nil, errors.New("no edit can be made: none of the actions applies to any of the files")
+	}
 	return e, e.rehearse()
+}
+
+// someEditApplies is also true if no edit was asked for.
+func (e *explorer) someEditApplies() bool {
+	edits := 0
+	for _, m := range e.moves {
+		if m.action.takesPath() && m.action != Tick {
+			edits++
+			if e.try(e.old, m).applies {
+				return true
+			}
+		}
+	}
+	return edits == 0
 }
 
 // A budget is what a schedule may still hold.

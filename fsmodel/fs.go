@@ -32,6 +32,7 @@ var (
 type process struct {
 	hook    atomic.Pointer[Hook]
 	outside bool
+	instant bool // its changes take no time, so they commute with unrelated calls
 
 	// These are for the checker.
 	seen       fingerprint // of every answer given so far

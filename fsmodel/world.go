@@ -82,7 +82,7 @@ func (w *world) release(n *node) {
 // setData replaces n's contents, in memory only until it is written back.
 func (w *world) setData(n *node, data []byte) {
 	if !n.dirty {
-		n.dirty, n.dirtySince, n.durable = true, w.elapsed, n.data
+		n.dirty, n.dirtySince, n.durable = true, w.elapsed.Truncate(time.Millisecond), n.data
 	}
 	n.data = data
 }

@@ -1,0 +1,214 @@
+package fsmodel_test
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spf13/afero"
+
+	"github.com/fsclock/fsclock/fsmodel"
+)
+
+// A flaw is one mistake in a cache of /work/a.txt that is otherwise sound.
+type flaw string
+
+const (
+	sound             flaw = "none"
+	systemClock       flaw = "the system clock alone"
+	probeElsewhere    flaw = "a probe on another mount"
+	strictComparison  flaw = "> for >="
+	mtimeOnly         flaw = "mtime only"
+	statAfterRead     flaw = "a stat after the read"
+	probeAfterRead    flaw = "a probe after the read"
+	writerBeforeProbe flaw = "a writer test before the probe"
+	writerAfterRead   flaw = "a writer test after the read"
+	judgedLater       flaw = "a verdict judged again later"
+	orderedStamps     flaw = "ordered comparison"
+	noWholeSeconds    flaw = "no whole-second rule where there is no probe"
+	noBootCheck       flaw = "no notice of a new boot"
+	// soundWithoutProbe is the control for noWholeSeconds.
+	soundWithoutProbe flaw = "none, with no probe"
+)
+
+const input, stateFile = "/work/a.txt", "/state"
+
+type record struct {
+	stamp   string
+	time    int64
+	settled bool
+	content string
+}
+
+const recordFormat = "%q %d %t %q"
+
+func (f flaw) run(fsys afero.Fs, _ fsmodel.Clock) (string, error) {
+	var kept record
+	state, _ := afero.ReadFile(fsys, stateFile)
+	if _, err := fmt.Sscanf(string(state), recordFormat, &kept.stamp, &kept.time, &kept.settled, &kept.content); err == nil {
+		info, err := fsys.Stat(input)
+		if err == nil && f.reusable(fsys.(*fsmodel.FS), kept, info) {
+			return kept.content, nil
+		}
+	}
+	r, err := f.record(fsys.(*fsmodel.FS))
+	if err != nil {
+		return "", err
+	}
+	return r.content, afero.WriteFile(fsys, stateFile, fmt.Appendf(nil, recordFormat, r.stamp, r.time, r.settled, r.content), 0o644)
+}
+
+func (f flaw) reusable(fsys *fsmodel.FS, kept record, info fs.FileInfo) bool {
+	stamp, changed := f.stamp(fsys, info)
+	switch f {
+	case judgedLater:
+		return stamp == kept.stamp && (kept.settled || changed < f.start(fsys))
+	case orderedStamps:
+		return kept.settled && changed <= kept.time
+	}
+	return kept.settled && stamp == kept.stamp
+}
+
+// stamp also returns the time that decides whether the file is settled.
+func (f flaw) stamp(fsys *fsmodel.FS, info fs.FileInfo) (string, int64) {
+	decisive := info.(*fsmodel.Info).ChangeTime()
+	if f == mtimeOnly || f == orderedStamps {
+		decisive = info.ModTime()
+	}
+	_, _, boot, origin := fsys.Clocks()
+	if f == noBootCheck {
+		return fmt.Sprint(info.Size(), decisive.UnixNano()), decisive.UnixNano()
+	}
+	return fmt.Sprint(info.Size(), inode(info.(*fsmodel.Info)), decisive.UnixNano(), boot, origin.UnixNano()), decisive.UnixNano()
+}
+
+// start returns the earliest stamp that a later edit could get.
+func (f flaw) start(fsys *fsmodel.FS) int64 {
+	now, coarse, _, _ := fsys.Clocks()
+	probe := "/probe"
+	switch f {
+	case systemClock:
+		return now.UnixNano()
+	case noWholeSeconds:
+		return coarse.UnixNano()
+	case soundWithoutProbe:
+		return coarse.Truncate(time.Second).UnixNano()
+	case probeElsewhere:
+		probe = "/tmp/probe"
+	}
+	afero.WriteFile(fsys, probe, []byte{0}, 0o644)
+	defer fsys.Remove(probe)
+	info, _ := fsys.Stat(probe)
+	if f == strictComparison {
+		return info.ModTime().UnixNano() + 1
+	}
+	return info.ModTime().UnixNano()
+}
+
+func (f flaw) order() string {
+	switch f {
+	case statAfterRead:
+		return "writers read probe stat"
+	case probeAfterRead:
+		return "stat writers read probe"
+	case writerBeforeProbe:
+		return "writers probe stat read"
+	case writerAfterRead:
+		return "probe stat read writers"
+	}
+	return "probe stat writers read"
+}
+
+func (f flaw) record(fsys *fsmodel.FS) (r record, err error) {
+	open, err := fsys.OpenEntry(input, true)
+	if err != nil {
+		return r, err
+	}
+	defer open.Close()
+	var start int64
+	var written bool
+	for step := range strings.FieldsSeq(f.order()) {
+		switch step {
+		case "probe":
+			start = f.start(fsys)
+		case "stat":
+			info, _ := open.Stat()
+			if !info.Mode().IsRegular() {
+				return r, errors.New("not a regular file")
+			}
+			r.stamp, r.time = f.stamp(fsys, info)
+		case "writers":
+			written, _ = open.(*fsmodel.File).HasWriters()
+		case "read":
+			content, _ := io.ReadAll(open)
+			r.content = string(content)
+		}
+	}
+	r.settled = r.time < start && !written
+	return r, nil
+}
+
+func oneFile(profile fsmodel.Profile, actions ...fsmodel.Action) fsmodel.Config {
+	return fsmodel.Config{Profile: profile, Files: []string{input}, Actions: actions}
+}
+
+// Each flaw is caught in a setting where the cache without it passes.
+func TestCatchesEachFlaw(t *testing.T) {
+	linux := fsmodel.Linux250Hz
+	ordinary := oneFile(linux, fsmodel.OrdinaryActions()...)
+	fineTemp := oneFile(fsmodel.ExFAT, fsmodel.OrdinaryActions()...)
+	fineTemp.Mounts = map[string]fsmodel.Profile{"/tmp": linux}
+	for _, test := range []struct {
+		flaw, control flaw
+		config        fsmodel.Config
+		events        string
+	}{
+		{systemClock, sound, ordinary, "write"},
+		{probeElsewhere, sound, fineTemp, "write"},
+		{strictComparison, sound, ordinary, "write"},
+		{mtimeOnly, sound, oneFile(linux, fsmodel.Write, fsmodel.KeepMtime), "keep-mtime"},
+		{statAfterRead, sound, ordinary, "write tick"},
+		{probeAfterRead, sound, ordinary, "write tick"},
+		{writerBeforeProbe, sound, oneFile(linux, fsmodel.Tick, fsmodel.MappedWrite), "mapped-write tick"},
+		{writerAfterRead, sound, oneFile(linux, fsmodel.Tick, fsmodel.MappedWrite), "mapped-write tick finish"},
+		{writerAfterRead, sound, oneFile(linux, fsmodel.Tick, fsmodel.SlowWrite), "slow-write tick finish"},
+		{judgedLater, sound, ordinary, "write tick"},
+		{orderedStamps, sound, oneFile(linux, fsmodel.Write, fsmodel.OlderMtime), "older-mtime"},
+		{noWholeSeconds, soundWithoutProbe, oneFile(fsmodel.Ext4WholeSecond, fsmodel.OrdinaryActions()...), "write"},
+		{noBootCheck, sound, oneFile(linux, fsmodel.Tick, fsmodel.Crash, fsmodel.TornCrash), "tick torn-crash"},
+	} {
+		t.Run(string(test.flaw), func(t *testing.T) {
+			if control := fsmodel.Test(t, test.control.run, test.config); control.Reused == 0 {
+				t.Error("the control never reuses anything")
+			}
+			result := fsmodel.Check(t.Context(), test.flaw.run, test.config)
+			if result.Verdict != fsmodel.Stale {
+				t.Fatal(result)
+			}
+			var events []string
+			for _, event := range result.Counterexample.Schedule.Events {
+				events = append(events, string(event.Action))
+			}
+			if got := strings.Join(events, " "); got != test.events || result.Counterexample.Schedule.Runs != 1 {
+				t.Errorf("want one run with %q, got %v", test.events, result)
+			}
+			schedule, err := fsmodel.ParseSchedule(result.Counterexample.String())
+			must(t, err)
+			again, err := fsmodel.Replay(test.flaw.run, test.config, schedule)
+			if err != nil || again == nil || again.String() != result.Counterexample.String() {
+				t.Errorf("the replay gave %v, %v\nwant %v", again, err, result.Counterexample)
+			}
+			if fixed, err := fsmodel.Replay(test.control.run, test.config, schedule); fixed != nil || err != nil {
+				t.Errorf("the control's replay gave %v, %v", fixed, err)
+			}
+		})
+	}
+}
+
+func TestSoundCachePassesEveryAction(t *testing.T) {
+	t.Log(fsmodel.Test(t, sound.run, oneFile(fsmodel.Linux250Hz)).Executions)
+}
