@@ -1,0 +1,55 @@
+package httpstore
+
+import (
+	"encoding/base64"
+	"errors"
+	"net/url"
+	"strings"
+	"unicode"
+)
+
+// endpoint is a server's address, split into what may be printed and what may not.
+type endpoint struct {
+	origin     string // scheme://host:port
+	prefix     string // escaped; empty, or starts with a slash
+	authScheme string
+	credential string // as it is sent
+}
+
+// parseEndpoint never quotes its input, nor an error of net/url's, which would.
+func parseEndpoint(raw, token string) (*endpoint, error) {
+	address, err := url.Parse(strings.TrimSpace(raw))
+	// An unescaped / ? or # in a password ends the host early, and the rest would
+	// be sent to a host named after the user.
+	if err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https" ||
+		strings.Contains(address.EscapedPath(), "@") || strings.ContainsAny(raw, "?#") {
+		return nil, errors.New("the remote's URL is not http[s]://[user:password@]host[:port][/prefix]; " +
+			"in a password, write / ? # % and space as %2F %3F %23 %25 and %20")
+	}
+	e := &endpoint{
+		origin: address.Scheme + "://" + address.Host,
+		prefix: strings.TrimRight(address.EscapedPath(), "/"),
+	}
+	switch token = strings.TrimSpace(token); {
+	case token != "" && address.User != nil:
+		return nil, errors.New("the remote has both a token and a user in its URL; give one")
+	case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }):
+		return nil, errors.New(`the remote's token must be one word of printable ASCII, without "Bearer"`)
+	case token != "":
+		e.authScheme, e.credential = "Bearer", token
+	case address.User != nil:
+		password, _ := address.User.Password()
+		e.authScheme = "Basic"
+		e.credential = base64.StdEncoding.EncodeToString([]byte(address.User.Username() + ":" + password))
+	}
+	return e, nil
+}
+
+// redact is for net/http's errors, which quote a malformed reply. That reply
+// may be an echo of the request.
+func (e *endpoint) redact(err error) error {
+	if e.credential == "" || !strings.Contains(err.Error(), e.credential) {
+		return err
+	}
+	return errors.New(strings.ReplaceAll(err.Error(), e.credential, "[credential]"))
+}
