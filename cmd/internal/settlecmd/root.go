@@ -1,0 +1,93 @@
+// Package settlecmd is the settle command line.
+package settlecmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fsclock/fsclock/cmd/internal/terminal"
+	"github.com/fsclock/fsclock/settle"
+)
+
+// exitStatus is an error that only sets the exit status: all has been said.
+type exitStatus int
+
+const (
+	exitFinding     exitStatus = 1 // the command worked, and found changes or a lie
+	exitError       exitStatus = 2
+	exitInterrupted exitStatus = 130
+)
+
+func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
+
+// app is one invocation.
+type app struct {
+	stdout, stderr io.Writer
+	disk           settle.Disk
+	root           string // -C
+}
+
+// Main runs the command line in os.Args and returns its exit status.
+func Main() int { return Execute(context.Background(), os.Args[1:], os.Stdout, os.Stderr, nil) }
+
+// Execute runs one command line, on the operating system's filesystem if disk is nil.
+func Execute(ctx context.Context, args []string, stdout, stderr io.Writer, disk settle.Disk) int {
+	a := &app{stdout: stdout, stderr: stderr, disk: disk}
+	root := a.newRootCommand()
+	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	if errors.Is(err, context.Canceled) {
+		a.say("interrupted")
+		return int(exitInterrupted)
+	}
+	for line := range strings.SplitSeq(strings.TrimSpace(err.Error()), "\n") {
+		a.say("%s", line)
+	}
+	return int(exitError)
+}
+
+// say writes one line to stderr.
+func (a *app) say(format string, args ...any) {
+	fmt.Fprintf(a.stderr, "settle: "+format+"\n", args...)
+}
+
+func (a *app) warn(err error) { a.say("warning: %v", err) }
+
+func (a *app) newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "settle",
+		Short: "Hash trees and cache commands, at the speed of stat and never stale",
+		Example: `  settle sum --tree                  one digest of everything here
+  settle status --mark               what changed since last time
+  settle run -o bin -- make          run make, or replay it
+  settle each '**/*.go' -i {} -- gofmt -l {}`,
+		Version:       terminal.Version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w (see '%s --help')", err, cmd.CommandPath())
+	})
+	root.PersistentFlags().StringVarP(&a.root, "directory", "C", ".", "use `DIR` as the root")
+	root.MarkPersistentFlagDirname("directory")
+	root.AddCommand(
+		a.newSumCommand(),
+		a.newStatusCommand(),
+	)
+	return root
+}

@@ -1,0 +1,99 @@
+package settlecmd
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fsclock/fsclock/settle"
+)
+
+type statusFlags struct {
+	tree     treeFlags
+	list     listFlags
+	name     string
+	mark     bool
+	exitCode bool
+}
+
+func (a *app) newStatusCommand() *cobra.Command {
+	var f statusFlags
+	cmd := &cobra.Command{
+		Use:   "status [PATH|GLOB...]",
+		Short: "List what was added, modified or deleted since the mark",
+		Long: `List each file that was added (A), modified (M) or deleted (D) since the mark,
+judged by content. Before the first mark, every file is added.`,
+		Example: `  settle status --mark
+  settle status --name docs --exit-code 'docs/**' || make docs`,
+		RunE: func(cmd *cobra.Command, args []string) error { return a.status(cmd, &f, args) },
+	}
+	f.tree.register(cmd)
+	f.list.register(cmd)
+	cmd.Flags().BoolVar(&f.mark, "mark", false, "then move the mark to exactly what was listed")
+	cmd.Flags().StringVar(&f.name, "name", "default", "use the mark called `NAME`")
+	cmd.Flags().BoolVar(&f.exitCode, "exit-code", false, "exit with 1 if anything changed")
+	return cmd
+}
+
+func (a *app) status(cmd *cobra.Command, f *statusFlags, args []string) error {
+	s, err := a.settings(cmd, &f.tree)
+	if err != nil {
+		return err
+	}
+	ix, err := settle.Open(a.root, a.indexOptions(s))
+	if err != nil {
+		return err
+	}
+	mark, err := ix.Mark(f.name)
+	unmarked := errors.Is(err, fs.ErrNotExist)
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+		return fmt.Errorf("%w\nrestore that file, or delete it to start the mark afresh", err)
+	} else if err != nil && !unmarked {
+		return err
+	}
+
+	// A named path may have been deleted, which is a change and not an error.
+	sel := s.selection(a.root, args)
+	for _, path := range sel.Paths {
+		sel.Globs = append(sel.Globs, settle.EscapeGlob(filepath.ToSlash(path)))
+	}
+	sel.Paths = nil
+	snapshot, err := a.scan(cmd.Context(), ix, sel)
+	if err != nil {
+		return err
+	}
+	changes := snapshot.Since(mark)
+	if len(changes) == 0 {
+		for _, pattern := range snapshot.Unmatched() {
+			a.say("warning: nothing matches %s", pattern)
+		}
+	}
+	if err := a.printChanges(f.list, changes); err != nil {
+		return err // the mark must not pass what nobody saw
+	}
+	if f.mark && (len(changes) > 0 || unmarked) {
+		if err := ix.SetMark(f.name, snapshot.Over(mark)); err != nil {
+			return fmt.Errorf("the mark was not moved: %w", err)
+		}
+	}
+	a.printStats(s, ix.Stats(), resultCounts{})
+	if f.exitCode && len(changes) > 0 {
+		return exitFinding
+	}
+	return nil
+}
+
+func (a *app) printChanges(flags listFlags, changes []settle.Change) error {
+	printer := a.newListPrinter(flags)
+	for _, change := range changes {
+		if flags.json {
+			printer.object(change.Path, []byte(`,"status":"`+change.Op.String()+`"`))
+		} else {
+			printer.line([]byte{byte(change.Op), ' '}, change.Path)
+		}
+	}
+	return printer.finish()
+}

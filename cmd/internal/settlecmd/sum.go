@@ -1,0 +1,107 @@
+package settlecmd
+
+import (
+	"encoding/hex"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fsclock/fsclock/settle"
+)
+
+type sumFlags struct {
+	tree   treeFlags
+	list   listFlags
+	hash   settle.Hash
+	whole  bool
+	verify bool
+}
+
+func (a *app) newSumCommand() *cobra.Command {
+	var f sumFlags
+	cmd := &cobra.Command{
+		Use:   "sum [PATH|GLOB...]",
+		Short: "Print the digest of each file, or of the whole tree",
+		Example: `  settle sum > SHA256SUMS
+  settle sum --tree --gitignore
+  settle sum --hash blake3 'src/**/*.c'`,
+		RunE: func(cmd *cobra.Command, args []string) error { return a.sum(cmd, &f, args) },
+	}
+	f.tree.register(cmd)
+	f.list.register(cmd)
+	cmd.Flags().BoolVar(&f.whole, "tree", false, "print one digest of names, contents, link targets and exec bits")
+	cmd.Flags().TextVar(&f.hash, "hash", settle.SHA256, "hash with `NAME`: sha256 or blake3")
+	cmd.Flags().BoolVar(&f.verify, "verify", false, "read everything, and fail if a stamp would have lied")
+	cmd.MarkFlagsMutuallyExclusive("verify", "no-cache")
+	return cmd
+}
+
+func (a *app) sum(cmd *cobra.Command, f *sumFlags, args []string) error {
+	s, err := a.settings(cmd, &f.tree)
+	if err != nil {
+		return err
+	}
+	opts := a.indexOptions(s)
+	opts.Hash, opts.Verify = f.hash, f.verify
+	ix, err := settle.Open(a.root, opts)
+	if err != nil {
+		return err
+	}
+	snapshot, err := a.scan(cmd.Context(), ix, s.selection(a.root, args))
+	lies := ix.Lies()
+	for _, path := range lies {
+		a.say("the stamp of %s lied: it changed, and its stamp did not", path)
+	}
+	if err != nil {
+		return err
+	}
+	if unmatched := snapshot.Unmatched(); len(unmatched) > 0 {
+		return fmt.Errorf("nothing matches %s", unmatched[0])
+	}
+
+	if f.whole {
+		err = a.printTreeDigest(f, snapshot, ix.Stats())
+	} else {
+		err = a.printFileDigests(f.list, snapshot)
+	}
+	a.printStats(s, ix.Stats(), resultCounts{})
+	if err == nil && len(lies) > 0 {
+		return exitFinding
+	}
+	return err
+}
+
+func (a *app) printTreeDigest(f *sumFlags, snapshot *settle.Snapshot, stats settle.Stats) error {
+	line := snapshot.Digest().String() + "\n"
+	switch {
+	case f.list.json:
+		line = fmt.Sprintf(`{"hash":"%s","digest":"%s","files":%d}`+"\n", f.hash, snapshot.Digest(), stats.Files)
+	case f.list.zero:
+		line = snapshot.Digest().String() + "\x00"
+	}
+	_, err := a.stdout.Write([]byte(line))
+	return err
+}
+
+func (a *app) printFileDigests(flags listFlags, snapshot *settle.Snapshot) error {
+	printer := a.newListPrinter(flags)
+	var buf []byte
+	for entry := range snapshot.All() {
+		switch {
+		case entry.Kind != settle.File:
+		case flags.json:
+			buf = hex.AppendEncode(append(buf[:0], `,"digest":"`...), entry.Digest[:])
+			buf = strconv.AppendInt(append(buf, `","size":`...), entry.Size, 10)
+			buf = strconv.AppendBool(append(buf, `,"exec":`...), entry.Exec)
+			printer.object(entry.Path, buf)
+		default:
+			if entry.Path == "-" { // sha256sum -c would read its standard input
+				entry.Path = "./-"
+			}
+			buf = append(hex.AppendEncode(buf[:0], entry.Digest[:]), "  "...)
+			printer.line(buf, entry.Path)
+		}
+	}
+	return printer.finish()
+}

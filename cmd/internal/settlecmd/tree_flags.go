@@ -1,0 +1,91 @@
+package settlecmd
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fsclock/fsclock/cmd/internal/config"
+	"github.com/fsclock/fsclock/settle"
+)
+
+// treeFlags are the flags of every command that looks at the tree.
+type treeFlags struct {
+	exclude        []string
+	gitignore      bool
+	trust          settle.Trust
+	cache, noCache bool
+	cacheStats     bool
+}
+
+func (f *treeFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.exclude, "exclude", nil, "leave out what `GLOB` matches (repeatable)")
+	flags.BoolVar(&f.gitignore, "gitignore", false, "leave out what git ignores")
+	flags.TextVar(&f.trust, "trust", settle.TrustAuto, "`MODE` for believing stamps: auto, stamps or none")
+	flags.BoolVar(&f.cache, "cache", false, "use the cache even if the settings turn it off")
+	flags.BoolVar(&f.noCache, "no-cache", false, "read everything; use and create no cached state")
+	flags.BoolVar(&f.cacheStats, "cache-stats", false, "print the cache's counts to stderr")
+	cmd.MarkFlagsMutuallyExclusive("cache", "no-cache")
+}
+
+// settings are the flags laid over the variables and settle.toml.
+type settings struct {
+	config.Config
+	disabledBy string // why the cache is off, or ""
+	cacheStats bool
+}
+
+func (a *app) settings(cmd *cobra.Command, f *treeFlags) (settings, error) {
+	loaded, err := config.Load(a.root)
+	if err != nil {
+		return settings{}, err
+	}
+	s := settings{Config: loaded, cacheStats: f.cacheStats}
+	for _, pattern := range f.exclude {
+		if err := settle.CheckGlob(pattern); err != nil {
+			return settings{}, fmt.Errorf("--exclude: %w", err)
+		}
+	}
+	s.Exclude = append(s.Exclude, f.exclude...)
+	if cmd.Flags().Changed("gitignore") {
+		s.Gitignore = f.gitignore
+	}
+	if cmd.Flags().Changed("trust") {
+		s.Trust = f.trust
+	}
+	switch {
+	case f.noCache:
+		s.disabledBy = "--no-cache"
+	case !f.cache && !s.Cache.Enabled:
+		s.disabledBy = "turned off in the settings"
+	}
+	s.Cache.Enabled = s.disabledBy == ""
+	return s, nil
+}
+
+// indexOptions returns the options for an index under these settings.
+func (a *app) indexOptions(s settings) settle.Options {
+	opts := settle.Options{Trust: s.Trust, Disk: a.disk, Warn: a.warn}
+	if !s.Cache.Enabled {
+		opts.NoState, opts.Trust = true, settle.TrustNone
+	}
+	return opts
+}
+
+// resultCounts are the result cache's part of --cache-stats.
+type resultCounts struct{ hits, misses, invalidated, writes int64 }
+
+// printStats prints the --cache-stats line, with any further key=number pairs, if it was asked for.
+func (a *app) printStats(s settings, files settle.Stats, results resultCounts, more ...string) {
+	switch {
+	case !s.cacheStats:
+	case s.disabledBy != "":
+		fmt.Fprintf(a.stderr, "Cache: disabled (%s)\n", s.disabledBy)
+	default:
+		line := fmt.Sprintf("files=%d reused=%d read=%d unsettled=%d hits=%d misses=%d invalidated=%d writes=%d",
+			files.Files, files.Reused, files.Read, files.Unsettled, results.hits, results.misses, results.invalidated, results.writes)
+		fmt.Fprintln(a.stderr, strings.Join(append([]string{line}, more...), " "))
+	}
+}
