@@ -1,0 +1,163 @@
+package cache
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/fsclock/fsclock/settle"
+	"github.com/fsclock/fsclock/settle/internal/disk"
+	"github.com/fsclock/fsclock/settle/internal/statefile"
+	"github.com/fsclock/fsclock/settle/store"
+)
+
+// Cache holds the results of a program's rules over one tree. It is safe for
+// concurrent use, and any number of processes may open the same root.
+type Cache struct {
+	opts  Options
+	fsys  disk.FS
+	index *settle.Index
+	root  string // absolute
+
+	coarseRoot func() bool
+
+	code      KeyPart // stands for the program
+	owner     string  // tells this root's tables from those of others that share the state folder
+	disabled  string  // why the cache is off, if it is
+	rules     atomic.Pointer[ruleSet]
+	rulesOnce sync.Once
+	rulesErr  error
+
+	storeFolder, tableFolder *statefile.Folder
+	dir                      *store.Dir
+	local, remote            *tier // remote is nil if there is none
+	journal                  *journal
+
+	counts counters
+	// A process gives one warning of each sort, however often the trouble recurs.
+	warnedLocal, warnedRemote, warnedRemoteDamage, warnedEncoding sync.Once
+	closed                                                        sync.Once
+}
+
+// Open prepares a cache for the tree at root. It writes nothing. Trouble with
+// the state folder is never an error here or later, only a warning.
+func Open(ctx context.Context, root string, opts Options) (*Cache, error) {
+	if opts.Name == "" {
+		return nil, errors.New("cache: Options.Name is empty: name the program")
+	}
+	c := &Cache{opts: opts.withDefaults(), fsys: opts.disk()}
+	rules, err := declare(opts)
+	if err != nil {
+		return nil, err
+	}
+	c.rules.Store(rules)
+	if c.index, err = settle.Open(root, opts.Settle); err != nil {
+		return nil, err
+	}
+	c.root, c.coarseRoot = c.index.Root(), sync.OnceValue(c.hasCoarseRoot)
+	if opts.Settle.NoState {
+		c.disabled = "turned off"
+	} else {
+		c.openStores()
+		c.identifyCode(ctx)
+	}
+	c.journal = openJournal(ctx, c)
+	return c, nil
+}
+
+func (c *Cache) openStores() {
+	location := statefile.Locate(c.fsys, c.root, c.opts.Settle.StateDir)
+	c.storeFolder = statefile.NewFolder(c.fsys, disk.Join(location.Shared, "store"))
+	// Tables lie beside the store, where a collection reaches those of every root.
+	c.tableFolder = statefile.NewFolder(c.fsys, disk.Join(location.Shared, "tables"))
+	c.owner = strings.TrimPrefix(location.Own, location.Shared)
+
+	c.dir = store.NewDir(c.storeFolder.Path(), store.DirOptions{Disk: c.fsys})
+	c.local = &tier{store: c.dir, report: func(err error) { c.warnLocal(c.storeFolder, err) }}
+	if c.opts.Remote != nil {
+		c.remote = &tier{store: c.opts.Remote, report: func(err error) {
+			c.warn(&c.warnedRemote, fmt.Errorf("going on without the remote cache: %w", err))
+		}}
+	}
+}
+
+func (c *Cache) warn(once *sync.Once, err error) {
+	if c.opts.Settle.Warn != nil {
+		once.Do(func() { c.opts.Settle.Warn(err) })
+	}
+}
+
+func (c *Cache) warnLocal(folder *statefile.Folder, err error) {
+	c.warn(&c.warnedLocal, fmt.Errorf("cache: %w; results are not affected; if this persists, delete %s", err, folder.Path()))
+}
+
+func (c *Cache) enabled() bool { return c.disabled == "" }
+
+func (c *Cache) now() time.Time { return c.fsys.Clock().Now }
+
+// Index returns the index through which the cache reads the tree.
+func (c *Cache) Index() *settle.Index { return c.index }
+
+// OpenPart streams a part of a result. Damage shows as an error, at the latest
+// in place of the end.
+func (c *Cache) OpenPart(ctx context.Context, part Part) (io.ReadCloser, error) {
+	if !c.enabled() {
+		return nil, store.ErrNotFound
+	}
+	content, err := c.local.OpenBlob(ctx, part.Blob)
+	if err == nil {
+		c.journal.restoredPart(part)
+	}
+	return content, err
+}
+
+// Close saves what was learned, trims the store when that is due, and ends the
+// fact stream. After a run of nothing but hits it writes nothing. Failing to
+// save is a warning, so the error is only that of Options.Facts.
+func (c *Cache) Close() (err error) {
+	c.closed.Do(func() {
+		saved := true
+		if c.enabled() {
+			saved = c.saveState()
+			c.trimIfDue()
+		}
+		err = c.journal.stop(saved)
+	})
+	return err
+}
+
+// saveState writes the index and the tables side by side.
+func (c *Cache) saveState() (ok bool) {
+	var failures [2]error
+	parallel(c.opts.workers(), len(failures), func(i int) {
+		if i == 0 {
+			failures[i] = c.saveTables()
+		} else {
+			failures[i] = c.index.Save()
+		}
+	})
+	if failures[0] != nil {
+		c.warnLocal(c.tableFolder, failures[0])
+	}
+	if failures[1] != nil {
+		c.warnLocal(statefile.NewFolder(c.fsys, c.index.StateDir()), failures[1])
+	}
+	return failures[0] == nil && !c.local.writesOff.Load()
+}
+
+func (c *Cache) saveTables() error {
+	var failures []error
+	for _, rule := range c.rules.Load().byName {
+		if rule.table != nil {
+			written, err := rule.table.save()
+			c.local.written.Add(written)
+			failures = append(failures, err)
+		}
+	}
+	return errors.Join(failures...)
+}

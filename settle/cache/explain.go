@@ -1,0 +1,123 @@
+package cache
+
+import (
+	"cmp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/fsclock/fsclock/settle"
+)
+
+// miss holds what made a task run. Turning it into reasons waits until someone asks.
+type miss struct {
+	reason  *Reason      // it outranks the rest
+	changes []difference // from the task's last result
+	table   *table
+	differs bool
+}
+
+// difference is a question whose answer is no longer the recorded one.
+type difference struct {
+	was observation
+	now *reply
+}
+
+func (m *miss) reasons(subject string) []Reason {
+	defer runtime.KeepAlive(m.table) // recorded details may be mapped
+	if m.reason != nil {
+		return []Reason{*m.reason}
+	}
+	if len(m.changes) > 0 {
+		return explainAll(m.changes)
+	}
+	if reasons := m.table.keyChanges(subject); len(reasons) > 0 {
+		return reasons
+	}
+	return []Reason{{Cause: New}}
+}
+
+// explainAll names each path or variable once, though several questions may have met it.
+func explainAll(changes []difference) []Reason {
+	var reasons []Reason
+	for _, change := range changes {
+		reasons = append(reasons, change.explain()...)
+	}
+	slices.SortFunc(reasons, func(a, b Reason) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Cause, b.Cause))
+	})
+	return slices.CompactFunc(reasons, func(a, b Reason) bool { return a.Name == b.Name && a.Cause == b.Cause })
+}
+
+func (d difference) explain() []Reason {
+	name := d.was.subject()
+	switch {
+	case d.now.err != nil:
+		return []Reason{{Cause: Unreadable, Name: name, Err: d.now.err}}
+	case d.was.Kind == AskVariable:
+		return []Reason{{Cause: VariableChanged, Name: name}}
+	case d.was.answer == absent:
+		return []Reason{{Cause: FileAdded, Name: name}}
+	case d.now.answer == absent:
+		return []Reason{{Cause: FileRemoved, Name: name}}
+	}
+	var reasons []Reason
+	if d.was.Kind == AskSelection {
+		reasons = selectionChanges(d.was.detail, d.now.snapshot)
+	} else {
+		reasons = nameChanges(splitNames(d.was.detail), d.now.names)
+	}
+	if len(reasons) == 0 {
+		return []Reason{{Cause: FileChanged, Name: name}}
+	}
+	return reasons
+}
+
+func selectionChanges(recorded []byte, now *settle.Snapshot) []Reason {
+	var manifest settle.Manifest
+	if manifest.UnmarshalBinary(recorded) != nil {
+		return nil
+	}
+	var reasons []Reason
+	for _, change := range now.Since(manifest) {
+		reason := Reason{Cause: FileChanged, Name: strings.Clone(change.Path)}
+		switch change.Op {
+		case settle.Added:
+			reason.Cause = FileAdded
+		case settle.Removed:
+			reason.Cause = FileRemoved
+		}
+		reasons = append(reasons, reason)
+	}
+	return reasons
+}
+
+func nameChanges(before, after []string) []Reason {
+	causes := make(map[string]Cause, len(before))
+	for _, name := range before {
+		causes[name] = FileRemoved
+	}
+	var reasons []Reason
+	for _, name := range after {
+		if _, known := causes[name]; !known {
+			reasons = append(reasons, Reason{Cause: FileAdded, Name: name})
+		}
+		delete(causes, name)
+	}
+	for name, cause := range causes {
+		reasons = append(reasons, Reason{Cause: cause, Name: name})
+	}
+	return reasons
+}
+
+// partChanges names the key parts that are in one list and not the other.
+func partChanges(before, after []KeyPart) []Reason {
+	var reasons []Reason
+	for _, part := range slices.Concat(after, before) {
+		reason := Reason{Cause: part.cause, Name: part.name}
+		if slices.Contains(before, part) != slices.Contains(after, part) && !slices.Contains(reasons, reason) {
+			reasons = append(reasons, reason)
+		}
+	}
+	return reasons
+}

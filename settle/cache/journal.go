@@ -1,0 +1,235 @@
+package cache
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/fsclock/fsclock/settle/cachefact"
+	"github.com/fsclock/fsclock/settle/store"
+)
+
+const (
+	released   = cachefact.RemovedReleased
+	rolledBack = cachefact.RemovedRollback
+	pruned     = cachefact.RemovedPrune
+
+	labelContent = "content"
+	labelRemote  = "remote-cache"
+
+	// stopTimeout bounds the wait for a sink that has stopped taking facts.
+	stopTimeout = 30 * time.Second
+)
+
+// journal turns the local store's events into facts. It is nil when no one
+// listens, and then each method returns at once.
+type journal struct {
+	cache   *Cache
+	emitter *cachefact.Emitter
+
+	mu     sync.Mutex // held while emitting, so that facts come in the order of their events
+	lastID uint64
+	known  map[store.Key]*announced
+	pins   map[store.Key]bool
+}
+
+// announced is a result that the stream holds.
+type announced struct {
+	id     uint64
+	output store.Sum
+	used   time.Time
+}
+
+func (j *journal) locked(emit func()) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	emit()
+}
+
+func (j *journal) computed(key store.Key, r *record) {
+	if j != nil {
+		j.locked(func() { j.stored(key, r, cachefact.OriginComputed, j.cache.now()) })
+	}
+}
+
+func (j *journal) imported(key store.Key, r *record) {
+	if j != nil {
+		j.locked(func() { j.stored(key, r, cachefact.OriginImported, j.cache.now()) })
+	}
+}
+
+// found announces a result that another process stored after this one's boot.
+func (j *journal) found(key store.Key, r *record, used time.Time) {
+	if j != nil {
+		j.locked(func() {
+			if j.known[key] == nil {
+				j.stored(key, r, cachefact.OriginImported, used)
+			}
+		})
+	}
+}
+
+func (j *journal) stored(key store.Key, r *record, origin cachefact.Origin, used time.Time) {
+	s := r.summary()
+	output := s.output()
+	var facts []cachefact.Body
+	if old := j.known[key]; old != nil && old.output == output {
+		old.used = used
+		j.emitter.Emit(j.identity(key, r, []cachefact.Digest{}), j.retention(key))
+		return
+	} else if old != nil {
+		facts = append(facts, cachefact.Removed{IDs: []uint64{old.id}, Reason: released})
+	}
+
+	result := j.announce(key, r, output, used, origin)
+	result.Digests = []cachefact.Digest{recipeDigest(key), contentDigest(output)}
+	result.Terms = []cachefact.Term{termOf(r)}
+	if origin == cachefact.OriginComputed {
+		deps := j.ids(r.Nested)
+		complete := len(deps) == len(r.Nested)
+		facts = append(facts, result, cachefact.Deps{ID: result.ID, Deps: deps, Complete: complete}, j.retention(key))
+	} else {
+		facts = append(facts, j.withState(result, key, r))
+	}
+	j.emitter.Emit(appendParts(facts, result.ID, r)...)
+}
+
+func (j *journal) announce(key store.Key, r *record, output store.Sum, used time.Time, origin cachefact.Origin) cachefact.Result {
+	j.lastID++
+	j.known[key] = &announced{id: j.lastID, output: output, used: used}
+	return cachefact.Result{
+		ID:                j.lastID,
+		Origin:            origin,
+		Field:             string(r.Subject),
+		TypeName:          string(r.Rule),
+		RecordType:        r.Kind,
+		CreatedAtUnixNano: r.Created,
+	}
+}
+
+// withState adds what a computed result would say in later facts.
+func (j *journal) withState(result cachefact.Result, key store.Key, r *record) cachefact.Result {
+	retention := j.retention(key)
+	result.Deps = j.ids(r.Nested)
+	result.Retained, result.Unpruneable = true, retention.Unpruneable
+	result.RetentionExpiresAtUnix = retention.ExpiresAtUnix
+	return result
+}
+
+func (j *journal) ids(keys []store.Key) []uint64 {
+	ids := []uint64{}
+	for _, key := range keys {
+		if result := j.known[key]; result != nil {
+			ids = append(ids, result.id)
+		}
+	}
+	return ids
+}
+
+func (j *journal) retention(key store.Key) cachefact.Retention {
+	result := j.known[key]
+	retention := cachefact.Retention{ID: result.id, Retained: true, Unpruneable: j.pins[key]}
+	if maxAge := j.cache.opts.MaxAge; maxAge > 0 && !retention.Unpruneable {
+		retention.ExpiresAtUnix = result.used.Add(maxAge).Unix()
+	}
+	return retention
+}
+
+func (j *journal) identity(key store.Key, r *record, digests []cachefact.Digest) cachefact.Identity {
+	return cachefact.Identity{ID: j.known[key].id, Digests: digests, Term: termOf(r), TermUse: cachefact.TermUseReused}
+}
+
+// about emits the fact that tell returns, if the stream holds that result.
+func (j *journal) about(key store.Key, tell func(*announced) cachefact.Body) {
+	j.locked(func() {
+		if result := j.known[key]; result != nil {
+			j.emitter.Emit(tell(result))
+		}
+	})
+}
+
+// shared says that the remote now knows a result too.
+func (j *journal) shared(key store.Key, r *record) {
+	if j != nil {
+		j.about(key, func(*announced) cachefact.Body {
+			return j.identity(key, r, []cachefact.Digest{{Digest: factDigest(key), Label: labelRemote}})
+		})
+	}
+}
+
+func (j *journal) refreshed(key store.Key, used time.Time) {
+	if j != nil {
+		j.about(key, func(result *announced) cachefact.Body {
+			result.used = used
+			return j.retention(key)
+		})
+	}
+}
+
+func (j *journal) pinned(key store.Key, pinned bool) {
+	if j != nil {
+		j.locked(func() { j.pins[key] = pinned })
+		j.about(key, func(*announced) cachefact.Body { return j.retention(key) })
+	}
+}
+
+func (j *journal) restoredPart(part Part) {
+	if j != nil {
+		j.about(part.result, func(result *announced) cachefact.Body {
+			return partFact(result.id, part.Name, part.Blob, "restored")
+		})
+	}
+}
+
+func (j *journal) removed(reason cachefact.RemovedReason, keys ...store.Key) {
+	if j == nil {
+		return
+	}
+	j.locked(func() {
+		if ids := j.ids(keys); len(ids) > 0 {
+			j.emitter.Emit(cachefact.Removed{IDs: ids, Reason: reason})
+		}
+		for _, key := range keys {
+			delete(j.known, key)
+		}
+	})
+}
+
+// reconcile tells the stream what a collection found of other processes' work:
+// results that they added, and results that are gone or damaged.
+func (j *journal) reconcile(holdings []holding, kept map[store.Key]bool) {
+	if j == nil {
+		return
+	}
+	for _, h := range holdings {
+		if kept[h.Key] {
+			j.locked(func() { j.pins[h.Key] = j.pins[h.Key] || h.pinned })
+			j.found(h.Key, h.result, h.Used)
+		}
+	}
+	var doubted, gone []store.Key
+	j.locked(func() {
+		for key := range j.known {
+			if !kept[key] {
+				doubted = append(doubted, key)
+			}
+		}
+	})
+	for _, key := range doubted { // it may have been stored since the listing
+		if _, err := j.cache.dir.Get(context.Background(), key); store.IsMiss(err) {
+			gone = append(gone, key)
+		}
+	}
+	j.removed(released, gone...)
+}
+
+func (j *journal) stop(clean bool) error {
+	if j == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
+	defer cancel()
+	stop := cachefact.EngineStop{Clean: clean}
+	j.locked(func() { stop.PersistedResults = len(j.known) })
+	return j.emitter.Stop(ctx, stop)
+}

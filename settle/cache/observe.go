@@ -1,0 +1,286 @@
+package cache
+
+import (
+	"cmp"
+	"errors"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fsclock/fsclock/settle"
+	"github.com/fsclock/fsclock/settle/internal/disk"
+)
+
+// Inputs declares what an outside command may read. Paths are relative to the
+// root or absolute.
+type Inputs struct {
+	// Files are literal paths. Each counts by its content and exec bit, through
+	// symlinks, or by its absence, and is replayed at the cost of one stat.
+	Files []string
+	// Selections each count as a whole. One is scanned once a run, however many tasks share it.
+	Selections []settle.Selection
+	// Reports says that the work will name more files afterwards. It costs a clock
+	// tick, without which a file written just before could not be vouched for.
+	Reports bool
+	// Shadows, if set, is where a new file might be found in place of a reported
+	// one. The files in it that have a reported file's base name count, by name.
+	// It implies Reports.
+	Shadows *settle.Selection
+	// Writes, if set, reports whether the command may change a path. An input
+	// that it accepts is keyed on its content before the run.
+	Writes func(path string) bool
+}
+
+// Scan returns this run's snapshot of a selection, the one that Observe uses. By
+// itself it records nothing, so the result must not depend on it unless the
+// selection is also given to Observe.
+func (t *Task) Scan(selection settle.Selection) (*settle.Snapshot, error) {
+	reply := t.run.ask(Question{AskSelection, spellSelection(selection)})
+	return reply.snapshot, reply.err
+}
+
+// Observe runs work that reads the tree behind the task's back, such as an
+// outside command. The result depends on the declared inputs, and on any files
+// that work reports afterwards, as from a depfile or from coverage. If one of
+// them changes while work runs, even if it is put back, nothing is stored. Report
+// paths relative to the root where you can: an absolute one counts as it stands,
+// which ties the result to this checkout.
+//
+// Work runs whatever happens to the cache, and the error is its own.
+func (t *Task) Observe(in Inputs, work func() (reported []string, err error)) error {
+	var watcher *observer
+	if t.storable() {
+		watcher = &observer{task: t, in: in, declared: map[string]bool{}}
+		t.spoil(watcher.before())
+	}
+	reported, err := work()
+	if err != nil {
+		t.spoil(&Reason{Cause: Errored, Err: err})
+	}
+	if watcher != nil && t.storable() {
+		t.spoil(watcher.after(reported))
+	}
+	return err
+}
+
+type observer struct {
+	task      *Task
+	in        Inputs
+	declared  map[string]bool
+	snapshots []*settle.Snapshot
+	watch     *settle.Watch // of the declared inputs
+	late      *settle.Watch // vouches for the reported ones
+}
+
+var errNotAFile = errors.New("not a regular file")
+
+func unreadable(name string, err error) *Reason {
+	return &Reason{Cause: Unreadable, Name: name, Err: err}
+}
+
+func (o *observer) before() *Reason {
+	run := o.task.run
+	for _, selection := range o.in.Selections {
+		q := Question{AskSelection, spellSelection(selection)}
+		reply := o.task.ask(q)
+		if reply.err != nil {
+			return unreadable(q.subject(), reply.err)
+		}
+		o.snapshots = append(o.snapshots, reply.snapshot)
+	}
+	if reason := o.declareFiles(); reason != nil {
+		return reason
+	}
+	var err error
+	o.watch, err = run.cache.index.Watch(run.ctx, o.snapshots...)
+	if o.late = o.watch; err == nil && (o.in.Reports || o.in.Shadows != nil) {
+		o.late, err = o.watchUnnamed()
+	}
+	if err != nil {
+		return unreadable("the inputs", err)
+	}
+	return nil
+}
+
+// watchUnnamed prepares to vouch for any file. A change time can do that alone,
+// if it is real and fine. Otherwise it takes the stamps of the whole tree.
+func (o *observer) watchUnnamed() (*settle.Watch, error) {
+	run := o.task.run
+	var selections []settle.Selection
+	if o.in.Shadows != nil {
+		if _, err := o.task.Scan(o.shadows()); err != nil {
+			return nil, err
+		}
+	}
+	if run.cache.coarseRoot() {
+		tree := *cmp.Or(o.in.Shadows, &settle.Selection{})
+		tree.NamesOnly = false
+		// The second makes the watch expect files from outside the first.
+		selections = append(selections, tree, settle.Selection{Globs: tree.Globs, Exclude: []string{"**"}, NamesOnly: true})
+	}
+	var snapshots []*settle.Snapshot
+	for _, selection := range selections {
+		snapshot, err := o.task.Scan(selection)
+		if err != nil {
+			return nil, err
+		}
+		snapshots = append(snapshots, snapshot)
+	}
+	return run.cache.index.Watch(run.ctx, snapshots...)
+}
+
+// hasCoarseRoot reports whether the root's change times are not real, or are whole seconds.
+func (c *Cache) hasCoarseRoot() bool {
+	stamper := settle.Stamper{Disk: c.opts.Settle.Disk}
+	mount, mountErr := stamper.Mount(c.root)
+	stat, statErr := stamper.Stat(c.root)
+	return mountErr != nil || statErr != nil || !mount.RealCtime || stat.Ctime.Nsec == 0
+}
+
+// declareFiles takes each answer after the snapshot that the watch will vouch for.
+func (o *observer) declareFiles() *Reason {
+	if len(o.in.Files) == 0 {
+		return nil
+	}
+	run := o.task.run
+	names, globs := make([]string, len(o.in.Files)), make([]string, len(o.in.Files))
+	for i, name := range o.in.Files {
+		names[i] = run.cache.relative(name)
+		globs[i] = settle.EscapeGlob(names[i])
+	}
+	snapshot, err := run.cache.index.Scan(run.ctx, settle.Selection{Globs: globs, FollowLinks: true})
+	if err != nil {
+		return unreadable(strings.Join(names, " "), err)
+	}
+	o.snapshots = append(o.snapshots, snapshot)
+	for i, name := range names {
+		entry, err := run.cache.index.File(run.ctx, name)
+		if err == nil && entry.Kind == settle.Dir {
+			o.task.ask(Question{AskSelection, spellSelection(settle.Selection{Globs: globs[i : i+1], FollowLinks: true})})
+			if reason := o.watchFolder(globs[i]); reason != nil {
+				return reason
+			}
+		} else if reason := o.recordFile(name, entry, err); reason != nil {
+			return reason
+		}
+		o.declared[name] = true
+	}
+	return nil
+}
+
+func (o *observer) watchFolder(glob string) *Reason {
+	snapshot, err := o.task.Scan(settle.Selection{Globs: []string{glob}, FollowLinks: true})
+	if err != nil {
+		return unreadable(glob, err)
+	}
+	o.snapshots = append(o.snapshots, snapshot)
+	return nil
+}
+
+func (o *observer) recordFile(name string, entry settle.Entry, err error) *Reason {
+	if err == nil && entry.Kind != settle.File {
+		err = errNotAFile
+	}
+	state, err := stateOf(entry, err)
+	if err != nil {
+		return unreadable(name, err)
+	}
+	o.task.record(observation{Question: Question{AskFile, name}, answer: state.answer(AskFile)})
+	return nil
+}
+
+func (o *observer) after(reported []string) *Reason {
+	run := o.task.run
+	var names []string
+	for _, name := range reported {
+		// In a copy of the tree the work might find the copy's file, or this one again.
+		names = append(names, run.cache.relative(name))
+		if filepath.IsAbs(name) {
+			names = append(names, filepath.ToSlash(name))
+		}
+	}
+	for _, name := range names {
+		if reason := o.report(name); reason != nil {
+			return reason
+		}
+	}
+	changed, err := o.watch.Changed(run.ctx)
+	if err != nil {
+		return unreadable("the inputs", err)
+	}
+	for _, name := range changed {
+		if !o.mayWrite(name) {
+			return &Reason{Cause: InputChanged, Name: name}
+		}
+	}
+	if o.in.Shadows == nil || len(names) == 0 {
+		return nil
+	}
+	return o.recordNamesakes(names)
+}
+
+func (o *observer) mayWrite(name string) bool { return o.in.Writes != nil && o.in.Writes(name) }
+
+// report records a file that is named only now, if it is still what the work saw.
+func (o *observer) report(name string) *Reason {
+	if o.declared[name] {
+		return nil
+	}
+	o.declared[name] = true
+	entry, untouched, err := o.late.Untouched(o.task.run.ctx, name)
+	switch {
+	case err == nil && untouched:
+		return o.recordFile(name, entry, nil)
+	case err != nil && !disk.IsAbsent(err):
+		return unreadable(name, err)
+	case o.mayWrite(name) && o.inSelection(name):
+		return nil // its content before the run is in the key already
+	}
+	return &Reason{Cause: InputChanged, Name: name}
+}
+
+func (o *observer) inSelection(name string) bool {
+	return slices.ContainsFunc(o.snapshots, func(snapshot *settle.Snapshot) bool {
+		_, found := snapshot.Lookup(name)
+		return found
+	})
+}
+
+func (o *observer) shadows() settle.Selection {
+	selection := *o.in.Shadows
+	selection.NamesOnly = true
+	return selection
+}
+
+// recordNamesakes looks again, since the work may have seen either state of a
+// namesake that came or went. Other names are free to change: parallel tasks add theirs.
+func (o *observer) recordNamesakes(reported []string) *Reason {
+	run := o.task.run
+	snapshot, err := run.cache.index.Scan(run.ctx, o.shadows())
+	if err != nil {
+		return unreadable("the inputs", err)
+	}
+	now, spelled := groupByBase(snapshot), spellSelection(o.shadows())
+	for _, name := range reported {
+		base := path.Base(name)
+		before := o.task.ask(Question{AskNamesakes, base + "/" + spelled})
+		for _, change := range nameChanges(before.names, now[base]) {
+			if !o.mayWrite(change.Name) {
+				return &Reason{Cause: InputChanged, Name: change.Name}
+			}
+		}
+	}
+	return nil
+}
+
+// relative keeps the root's own path out of keys. It leaves ".." alone, which
+// may follow a symlink.
+func (c *Cache) relative(name string) string {
+	name = filepath.ToSlash(name)
+	name = strings.TrimPrefix(name, strings.TrimSuffix(filepath.ToSlash(c.root), "/")+"/")
+	for strings.HasPrefix(name, "./") {
+		name = strings.TrimLeft(name[1:], "/")
+	}
+	return name
+}

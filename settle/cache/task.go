@@ -1,0 +1,184 @@
+package cache
+
+import (
+	"context"
+	"crypto/sha256"
+	"io"
+	"io/fs"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/fsclock/fsclock/settle"
+	"github.com/fsclock/fsclock/settle/store"
+)
+
+// Task is a rule's only window on the world, for one subject. It records what it
+// is asked. It is safe for concurrent use until the rule returns.
+type Task struct {
+	run     *run
+	rule    *boundRule
+	subject string
+	caller  *Task
+
+	mu      sync.Mutex
+	seen    map[Question]observation
+	nested  []store.Key
+	parts   []Part
+	failed  bool
+	detail  string
+	local   bool    // the result may not leave this machine
+	spoiled *Reason // the first reason not to store the result
+}
+
+// Context is cancelled when the run is.
+func (t *Task) Context() context.Context { return t.run.ctx }
+
+// Subject is what the rule was applied to.
+func (t *Task) Subject() string { return t.subject }
+
+// FS is the tree. It is also an fs.ReadFileFS, ReadDirFS, StatFS, ReadLinkFS and
+// GlobFS. Times are zero and permissions are fixed, so that no result can depend on
+// them; asking a FileInfo for its size depends on the file's content.
+func (t *Task) FS() fs.FS { return taskFS{t} }
+
+// Exists reports whether anything is at a path, through symlinks. Unlike fs.Stat,
+// it does not depend on what that is.
+func (t *Task) Exists(name string) bool {
+	_, err := taskFS{t}.ask("stat", AskExists, name)
+	return err == nil
+}
+
+// Files lists, in order, everything but folders that the globs select. They may
+// use **, and a match on a folder takes all below it. It depends on names alone.
+func (t *Task) Files(globs ...string) ([]string, error) {
+	reply := t.ask(Question{AskFiles, spellSelection(settle.Selection{Globs: globs, NamesOnly: true})})
+	return slices.Clone(reply.names), reply.err
+}
+
+// LookupEnv is like os.LookupEnv. The value is never stored.
+func (t *Task) LookupEnv(name string) (string, bool) {
+	reply := t.ask(Question{AskVariable, name})
+	return reply.text, reply.answer != absent
+}
+
+// Getenv is like os.Getenv. The value is never stored.
+func (t *Task) Getenv(name string) string {
+	value, _ := t.LookupEnv(name)
+	return value
+}
+
+// Now reads the clock, so this result is not stored.
+func (t *Task) Now() time.Time {
+	t.spoil(&Reason{Cause: Impure, Name: "the clock"})
+	return t.run.cache.now()
+}
+
+// Rand returns a freshly seeded generator, so this result is not stored.
+func (t *Task) Rand() *rand.Rand {
+	t.spoil(&Reason{Cause: Impure, Name: "randomness"})
+	return rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
+}
+
+// Network runs work that uses the network, so this result is not stored.
+func (t *Task) Network(work func(context.Context) error) error {
+	t.spoil(&Reason{Cause: Impure, Name: "the network"})
+	return work(t.Context())
+}
+
+// Decline keeps this result from being stored.
+func (t *Task) Decline(why string) { t.spoil(&Reason{Cause: Declined, Name: why}) }
+
+// Fail gives the task a failing outcome, as of a test. That is a result, and is kept.
+func (t *Task) Fail(detail string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.failed, t.detail = true, detail
+}
+
+// Attach adds a part to the result, for a later Rule.Accept to restore. It streams
+// content to its end whatever happens to the store, and fails only if content does.
+func (t *Task) Attach(name string, content io.Reader) (Part, error) {
+	source := &hashingReader{source: content, hash: sha256.New()}
+	if t.storable() {
+		if err := t.run.cache.addBlob(t.Context(), source); err != nil && source.err == nil {
+			t.spoil(&Reason{Cause: StoreFailed, Err: err})
+		}
+	}
+	if _, err := io.Copy(io.Discard, source); err != nil {
+		t.spoil(&Reason{Cause: Unreadable, Name: name, Err: err})
+		return Part{}, err
+	}
+	part := Part{Name: name, Blob: source.blob()}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.parts = append(t.parts, part)
+	return part, nil
+}
+
+// ask records a question with the run's reply, which is what the rule is handed.
+func (t *Task) ask(q Question) *reply {
+	reply := t.run.ask(q)
+	if reply.err != nil {
+		t.spoil(&Reason{Cause: Unreadable, Name: q.subject(), Err: reply.err})
+	} else if t.storable() {
+		t.record(reply.observation(q))
+	}
+	return reply
+}
+
+func (t *Task) record(seen ...observation) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, o := range seen {
+		if earlier, asked := t.seen[o.Question]; !asked {
+			t.seen[o.Question] = o
+		} else if earlier.answer != o.answer && t.spoiled == nil {
+			t.spoiled = &Reason{Cause: InputChanged, Name: o.subject()}
+		}
+	}
+}
+
+// inherit makes a nested result's questions and purity the caller's.
+func (t *Task) inherit(nested *row) {
+	t.record(nested.seen...)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.local = t.local || !nested.pure
+	t.nested = append(t.nested, nested.key)
+}
+
+func (t *Task) spoil(reason *Reason) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.spoiled == nil {
+		t.spoiled = reason
+	}
+}
+
+func (t *Task) storable() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.spoiled == nil
+}
+
+// conclude returns what the task did, in an order that its goroutines cannot affect.
+func (t *Task) conclude() (done *row, nested []store.Key, spoiled *Reason) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	now := t.run.cache.now()
+	done = &row{summary: summary{
+		created: now.UnixNano(),
+		used:    now.Unix(),
+		pure:    t.rule.purity == Pure && !t.local,
+		failed:  t.failed,
+		detail:  t.detail,
+		parts:   slices.SortedStableFunc(slices.Values(t.parts), compareParts),
+	}}
+	done.seen = slices.SortedFunc(maps.Values(t.seen), func(a, b observation) int {
+		return compareQuestions(a.Question, b.Question)
+	})
+	return done, slices.Compact(slices.SortedFunc(slices.Values(t.nested), compareKeys)), t.spoiled
+}
