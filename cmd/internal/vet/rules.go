@@ -1,0 +1,126 @@
+package vet
+
+import (
+	"fmt"
+	"go/ast"
+	"go/constant"
+	"go/types"
+)
+
+const (
+	settlePath = "github.com/fsclock/fsclock/settle"
+	cachePath  = settlePath + "/cache"
+)
+
+// rule is the body of a cacheable rule.
+type rule struct {
+	name  string // as in a report: `rule "links"`
+	steps []step
+}
+
+// declaration gathers what is said about one rule, in its literal and in
+// assignments to the fields of the variable that holds it.
+type declaration struct {
+	literal bool
+	fields  map[string][]ast.Expr
+}
+
+func findRules(g *graph) []rule {
+	info := g.pass.TypesInfo
+	var rules []rule
+	for _, declared := range findDeclarations(g) {
+		if !declared.cacheable(info) {
+			continue
+		}
+		for _, body := range declared.fields["Do"] {
+			rules = append(rules, rule{name: declared.name(info), steps: bodySteps(g, body)})
+		}
+	}
+	return rules
+}
+
+// bodySteps prefers the steps inside a named body, which is where a fix goes.
+func bodySteps(g *graph, body ast.Expr) []step {
+	steps := g.stepsOf(body)
+	if len(steps) == 1 && steps[0].callee != nil && g.functions[steps[0].callee.object] != nil {
+		return steps[0].callee.steps
+	}
+	return steps
+}
+
+func findDeclarations(g *graph) []*declaration {
+	info := g.pass.TypesInfo
+	var all []*declaration
+	bySource := map[ast.Expr]*declaration{}
+	declarationOf := func(source ast.Expr) *declaration {
+		if bySource[source] == nil {
+			bySource[source] = &declaration{fields: map[string][]ast.Expr{}}
+			all = append(all, bySource[source])
+		}
+		return bySource[source]
+	}
+	for _, file := range g.pass.Files {
+		for n := range ast.Preorder(file) {
+			switch n := n.(type) {
+			case *ast.CompositeLit:
+				if isRule(info.TypeOf(n)) {
+					declarationOf(n).addLiteral(n)
+				}
+			case *ast.AssignStmt:
+				for i, target := range n.Lhs {
+					if field, ok := target.(*ast.SelectorExpr); ok && isRule(info.TypeOf(field.X)) {
+						fields := declarationOf(sourceOf(g, field.X)).fields
+						fields[field.Sel.Name] = append(fields[field.Sel.Name], n.Rhs[min(i, len(n.Rhs)-1)])
+					}
+				}
+			}
+		}
+	}
+	return all
+}
+
+func isRule(t types.Type) bool {
+	name := namedType(t)
+	return name != nil && isNamed(name, cachePath, "Rule")
+}
+
+// sourceOf returns the one value that a variable is given, without any &, or else expr.
+func sourceOf(g *graph, expr ast.Expr) ast.Expr {
+	values := g.variables.values[objectOf(g.pass.TypesInfo, expr)]
+	if len(values) != 1 {
+		return expr
+	}
+	if address, ok := values[0].(*ast.UnaryExpr); ok {
+		return address.X
+	}
+	return values[0]
+}
+
+func (d *declaration) addLiteral(literal *ast.CompositeLit) {
+	d.literal = true
+	for _, element := range literal.Elts {
+		if pair, ok := element.(*ast.KeyValueExpr); ok {
+			name := pair.Key.(*ast.Ident).Name
+			d.fields[name] = append(d.fields[name], pair.Value)
+		}
+	}
+}
+
+// cacheable is true unless the rule's purity is known to be Unverified, the zero value.
+func (d *declaration) cacheable(info *types.Info) bool {
+	for _, purity := range d.fields["Purity"] {
+		if value := info.Types[purity].Value; value == nil || constant.Sign(value) != 0 {
+			return true
+		}
+	}
+	return !d.literal
+}
+
+func (d *declaration) name(info *types.Info) string {
+	for _, name := range d.fields["Name"] {
+		if value := info.Types[name].Value; value != nil {
+			return fmt.Sprintf("rule %q", constant.StringVal(value))
+		}
+	}
+	return "a rule"
+}

@@ -1,0 +1,7 @@
+package deeper
+
+import "os"
+
+type Settings struct{}
+
+func (Settings) Home() string { return os.Getenv("HOME") }
