@@ -57,7 +57,8 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w (see '%s --help')", err, cmd.CommandPath())
 	})
 	root.AddCommand(
-	// subcommands
+		newExplainCommand(),
+		newAuditCommand(),
 	)
 	return root
 }

@@ -1,0 +1,134 @@
+package clockprobe
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+)
+
+// Contradictions lists what was measured that settle's policy for this mount
+// assumes cannot happen. If there is any, settle's stamps are not safe here.
+func (r Report) Contradictions() []string {
+	if r.Mount == nil || !r.Mount.Trusted {
+		return nil
+	}
+	var found []string
+	if r.Clock != nil && r.Clock.Tick == 0 {
+		found = append(found, "the times of new files do not move")
+	}
+	if r.RealCtime == No {
+		found = append(found, "the change time misses an edit whose mtime is put back")
+	}
+	if r.MappedStamps == No {
+		found = append(found, "a store through a new mapping leaves no stamp")
+	}
+	if r.DirStamps == No && !r.Mount.AlwaysListed {
+		found = append(found, "a folder's times miss changes to its entries")
+	}
+	return found
+}
+
+// Advice says what the report means, in a few plain sentences.
+func (r Report) Advice() []string {
+	if r.Mount == nil {
+		return nil
+	}
+	var sentences []string
+	if r.Clock != nil {
+		sentences = append(sentences, r.Clock.describeWindow())
+	}
+	sentences = append(sentences, r.describeTrust())
+	sentences = append(sentences, r.describeRisks()...)
+	return append(sentences, r.describeRemedy())
+}
+
+func (c Clock) describeWindow() string {
+	switch {
+	case c.Tick == 0:
+		return "The unsafe window could not be measured, because file time never moved."
+	case c.Continuous && c.Skew == 0:
+		return "No unsafe window was seen: every write got a time of its own."
+	case c.Continuous && c.Skew > 0:
+		return "Every write got a time of its own, but from a clock that is " + FormatDuration(c.Skew) + " ahead."
+	case c.Continuous:
+		return "The unsafe window is " + FormatDuration(c.Window()) + ", by which this mount's clock is behind."
+	}
+	sentence := fmt.Sprintf("The unsafe window is %s: edits within one %s tick can share a time",
+		FormatDuration(c.Window()), FormatDuration(c.Tick))
+	if c.MaxLag > 0 {
+		sentence += fmt.Sprintf(", and an edit can be dated up to %s before it was made", FormatDuration(c.MaxLag))
+	}
+	return sentence + "."
+}
+
+func (r Report) describeTrust() string {
+	if r.Mount.Trusted {
+		return fmt.Sprintf("settle trusts stamps here: %v.", r.Mount.Reason)
+	}
+	return fmt.Sprintf("settle does not trust stamps here: %v.", r.Mount.Reason)
+}
+
+func (r Report) describeRisks() []string {
+	var risks []string
+	if c := r.Clock; c != nil {
+		if !c.Continuous || c.Skew < 0 {
+			risks = append(risks, "Tools that compare mtimes with the system clock or with each other, "+
+				"such as make, ninja and most build caches, can miss an edit inside that window.")
+		}
+		if c.Skew > 0 {
+			risks = append(risks, "New files look as if they came from the future, so such tools may also repeat work.")
+		}
+	}
+	switch r.RealCtime {
+	case No:
+		risks = append(risks, "No stamp shows an edit whose mtime is put back, so git and backup programs miss it too.")
+	case Yes:
+		risks = append(risks, "Tools that ignore the change time miss an edit whose mtime is put back, as by cp -p or tar.")
+	}
+	if r.MappedStamps == No {
+		risks = append(risks, "Any tool that relies on stamps can miss a write through a memory mapping.")
+	} else if r.HeldMappingStamps == No {
+		risks = append(risks, "Tools that do not test for a writer can miss a store to a file that stays mapped.")
+	}
+	if r.DirStamps == No {
+		risks = append(risks, "Tools that cache folder listings can miss added and removed files.")
+	}
+	return risks
+}
+
+func (r Report) describeRemedy() string {
+	switch {
+	case len(r.Contradictions()) > 0:
+		return `Set trust = "none" for settle here, and report this mount as a bug.`
+	case !r.Mount.Trusted:
+		return "settle stays correct by reading every file each time. For speed, move the tree to a local disk " +
+			"with ext4, XFS, btrfs, ZFS, APFS or NTFS; set other tools to compare contents."
+	}
+	return "settle needs no setting here. To test another tool, use 'clockprobe audit'."
+}
+
+// FormatDuration gives d to three significant digits, as in "15.6 ms".
+func FormatDuration(d time.Duration) string {
+	if d == 0 {
+		return "0"
+	}
+	if d.Abs() >= 1000*time.Second {
+		return d.Round(time.Second).String()
+	}
+	// Rounding comes first, so that 999.9 ms is named in seconds.
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(float64(d), 'e', 2, 64), 64)
+	unit, name := unitFor(time.Duration(rounded))
+	return strconv.FormatFloat(rounded/float64(unit), 'f', -1, 64) + " " + name
+}
+
+func unitFor(d time.Duration) (unit time.Duration, name string) {
+	switch d = d.Abs(); {
+	case d >= time.Second:
+		return time.Second, "s"
+	case d >= time.Millisecond:
+		return time.Millisecond, "ms"
+	case d >= time.Microsecond:
+		return time.Microsecond, "µs"
+	}
+	return time.Nanosecond, "ns"
+}

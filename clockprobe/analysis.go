@@ -1,0 +1,199 @@
+package clockprobe
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+const (
+	// coarsestResolution is FAT's. Every other resolution divides it.
+	coarsestResolution = 2 * time.Second
+	// longestKernelTick bounds how stale a kernel's clock is; Windows' 15.6 ms is the worst.
+	longestKernelTick = 16 * time.Millisecond
+)
+
+// analyze works out a mount's clock from what was seen. It touches no file and no clock.
+func analyze(seen observations) Clock {
+	samples := seen.unwatched
+	clock := Clock{Resolution: resolutionOf(seen)}
+	clock.Rounding = roundingOf(seen.settings, clock.Resolution)
+	clock.Continuous = isContinuous(samples)
+	if clock.Continuous {
+		for _, s := range stepsOf(samples, stampOf) {
+			clock.Tick = gcd(clock.Tick, s.size)
+		}
+	} else {
+		clock.Tick = tickOf(samples, clock.Resolution)
+	}
+	clock.Skew = skewOf(samples, clock)
+	for _, sample := range samples {
+		clock.MaxLag = max(clock.MaxLag, sample.Before.Sub(sample.Stamp))
+	}
+	clock.Multigrain = multigrainOf(seen.watched, clock)
+	return clock
+}
+
+// resolutionOf uses written stamps too, since some mounts keep more of those than of a time that is set.
+func resolutionOf(seen observations) time.Duration {
+	resolution := coarsestResolution
+	for _, setting := range seen.settings {
+		resolution = gcd(resolution, pastEvenSecond(setting.stored))
+	}
+	for _, sample := range seen.unwatched {
+		resolution = gcd(resolution, pastEvenSecond(sample.Stamp))
+	}
+	return resolution
+}
+
+func pastEvenSecond(t time.Time) time.Duration {
+	return t.Sub(t.Truncate(coarsestResolution))
+}
+
+func gcd(a, b time.Duration) time.Duration {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}
+
+func roundingOf(settings []setting, resolution time.Duration) Rounding {
+	var down, up bool
+	for _, setting := range settings {
+		down = down || setting.stored.Before(setting.asked)
+		up = up || setting.stored.After(setting.asked)
+	}
+	switch {
+	case down && up:
+		return RoundingNearest
+	case down:
+		return RoundingDown
+	case up:
+		return RoundingUp
+	case len(settings) > 0 && resolution == time.Nanosecond:
+		return RoundingNone
+	}
+	return RoundingUnmeasured
+}
+
+// A step is a change in a clock between two neighbouring samples.
+type step struct {
+	size time.Duration
+	// blind is the span of system time within which it happened.
+	blind time.Duration
+}
+
+func stampOf(sample Sample) time.Time  { return sample.Stamp }
+func coarseOf(sample Sample) time.Time { return sample.Coarse }
+
+func stepsOf(samples []Sample, read func(Sample) time.Time) []step {
+	var steps []step
+	for i := 1; i < len(samples); i++ {
+		previous, next := samples[i-1], samples[i]
+		if size := read(next).Sub(read(previous)); size > 0 {
+			steps = append(steps, step{size: size, blind: next.After.Sub(previous.Before)})
+		}
+	}
+	return steps
+}
+
+// closelySeen drops the steps that could be several ticks, missed while the sampler was not running.
+func closelySeen(steps []step) []step {
+	return slices.DeleteFunc(slices.Clone(steps), func(s step) bool { return 2*s.blind > s.size })
+}
+
+func isContinuous(samples []Sample) bool {
+	return len(stepsOf(samples, stampOf)) == len(samples)-1 && !followsCoarseClock(samples)
+}
+
+// followsCoarseClock reports whether the stamps are drawn from the kernel's
+// coarse clock. Since Linux 6.13 a fine stamp given to any file lifts the stamps
+// of all others, so a stamp may lie anywhere between that clock and the true
+// time, and a busy neighbour can hide the tick altogether.
+func followsCoarseClock(samples []Sample) bool {
+	for _, sample := range samples {
+		earliest := sample.Coarse.Truncate(time.Microsecond)
+		if sample.Coarse.IsZero() || sample.Stamp.Before(earliest) || sample.Stamp.After(sample.After) {
+			return false
+		}
+	}
+	// In some sandboxes the coarse clock is the precise one.
+	return len(stepsOf(samples, coarseOf)) < len(samples)-1
+}
+
+// tickSteps returns the steps of the clock behind the stamps, without those that other files' fine stamps add.
+func tickSteps(samples []Sample) []step {
+	if followsCoarseClock(samples) {
+		return stepsOf(samples, coarseOf)
+	}
+	return stepsOf(samples, stampOf)
+}
+
+func tickOf(samples []Sample, resolution time.Duration) time.Duration {
+	steps := tickSteps(samples)
+	if len(steps) == 0 {
+		return 0
+	}
+	tick := medianSize(steps)
+	if seen := closelySeen(steps); len(seen) > 0 {
+		tick = medianSize(seen)
+	}
+	// Clock discipline makes a tick wander by a few parts in a million.
+	if tick >= 100*time.Microsecond {
+		tick = tick.Round(time.Microsecond)
+	}
+	return max(tick, resolution)
+}
+
+// medianSize takes the lower of two middles, since a missed tick only ever lengthens a step.
+func medianSize(steps []step) time.Duration {
+	sizes := make([]time.Duration, len(steps))
+	for i, s := range steps {
+		sizes[i] = s.size
+	}
+	slices.Sort(sizes)
+	return sizes[(len(sizes)-1)/2]
+}
+
+// skewOf bounds the skew from both sides. No stamp can be ahead of its own clock,
+// and no stamp can stand for longer than a tick.
+func skewOf(samples []Sample, clock Clock) time.Duration {
+	var lead time.Duration
+	switch clock.Rounding {
+	case RoundingUp:
+		lead = clock.Resolution
+	case RoundingNearest:
+		lead = clock.Resolution / 2
+	}
+	least, most := time.Duration(math.MinInt64), time.Duration(math.MaxInt64)
+	for _, sample := range samples {
+		stamp := sample.Stamp.Add(-lead)
+		least = max(least, stamp.Sub(sample.After))
+		most = min(most, stamp.Add(clock.Tick).Sub(sample.Before))
+	}
+	// The kernel's own clock, on which stamps are built, is up to a tick late.
+	lateness := min(clock.Tick, longestKernelTick)
+	if followsCoarseClock(samples) || least <= 0 && max(least, most)+lateness >= 0 {
+		return 0
+	}
+	return least
+}
+
+// multigrainOf looks for watched writes that each get the true time, on a clock that otherwise ticks.
+func multigrainOf(watched []Sample, clock Clock) Answer {
+	if clock.Tick == 0 {
+		return Unmeasured
+	}
+	if clock.Continuous || clock.Tick == clock.Resolution {
+		return No
+	}
+	fine := 0
+	for i := 1; i < len(watched); i++ {
+		size := watched[i].Stamp.Sub(watched[i-1].Stamp)
+		current := !watched[i].Stamp.Add(-clock.Skew).Before(watched[i].Before)
+		if size > 0 && size < clock.Tick/2 && current {
+			fine++
+		}
+	}
+	return answer(2*fine > len(watched))
+}

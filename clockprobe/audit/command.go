@@ -1,0 +1,132 @@
+package audit
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+const (
+	DefaultTimeout = time.Minute
+	// maxOutput bounds what is kept of each of a command's streams.
+	maxOutput = 16 << 20
+	// toolAge outlasts the tools that compare whole seconds, as git does.
+	toolAge = 1100 * time.Millisecond
+)
+
+// A Command is an outside tool. It runs in a scratch folder, where the variable
+// CLOCKPROBE_INPUT names the input, and prints something derived from that file.
+type Command struct {
+	// Setup, if set, is a shell line that runs once in each new folder.
+	Setup string
+	// Args is the program and its arguments. No shell reads them.
+	Args []string
+	// Timeout bounds each run; DefaultTimeout if zero.
+	Timeout time.Duration
+}
+
+// Subject returns the command as a subject of the given name. Nothing shows when
+// a tool has read its input, so what is due "after the read" happens when it exits.
+func (c Command) Subject(name string) Subject {
+	return Subject{Name: name, Open: c.open, MinAge: toolAge}
+}
+
+func (c Command) open(ctx context.Context, site Site) (Cache, error) {
+	if len(c.Args) == 0 {
+		return nil, errors.New("no command to audit")
+	}
+	if c.Setup != "" {
+		if _, err := c.execute(ctx, site, func(ctx context.Context) *exec.Cmd { return shell(ctx, c.Setup) }); err != nil {
+			return nil, fmt.Errorf("setup: %w", err)
+		}
+	}
+	program := locate(c.Args[0], site.Dir)
+	return func(ctx context.Context, afterRead func()) (Result, error) {
+		output, err := c.execute(ctx, site, func(ctx context.Context) *exec.Cmd {
+			return exec.CommandContext(ctx, program, c.Args[1:]...)
+		})
+		if err != nil {
+			return Result{}, fmt.Errorf("%s, run in a folder whose input is %s: %w", c.Args[0], site.Input, err)
+		}
+		afterRead()
+		return Result{Output: output}, nil
+	}, nil
+}
+
+// locate reads a path such as ./tool from the user's folder, unless the setup made one.
+func locate(program, dir string) string {
+	if filepath.IsAbs(program) || filepath.Base(program) == program {
+		return program
+	}
+	made := filepath.Join(dir, program)
+	if _, err := exec.LookPath(made); err == nil {
+		return made
+	}
+	if absolute, err := filepath.Abs(program); err == nil {
+		return absolute
+	}
+	return program
+}
+
+func (c Command) execute(ctx context.Context, site Site, build func(context.Context) *exec.Cmd) (string, error) {
+	timeout := cmp.Or(c.Timeout, DefaultTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("still running after %v", timeout))
+	defer cancel()
+
+	var stdout, stderr boundedBuffer
+	cmd := build(ctx)
+	cmd.Dir = site.Dir
+	cmd.Env = environment(cmd, site)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	// A daemon that the tool leaves running may hold the pipes open.
+	cmd.WaitDelay = 250 * time.Millisecond
+	cancelWithChildren(cmd)
+
+	err := cmd.Run()
+	switch {
+	case ctx.Err() != nil:
+		return "", context.Cause(ctx)
+	case stdout.full || stderr.full:
+		return "", errTooMuchOutput
+	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
+		if said := strings.TrimSpace(stderr.data.String()); said != "" {
+			return "", fmt.Errorf("%w\n%.2000s", err, said)
+		}
+		return "", err
+	}
+	return stdout.data.String(), nil
+}
+
+// environment keeps git out of a repository that holds the scratch folder, or that a hook has named.
+func environment(cmd *exec.Cmd, site Site) []string {
+	var env []string
+	for _, variable := range cmd.Environ() {
+		switch name, _, _ := strings.Cut(variable, "="); name {
+		case "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE":
+		default:
+			env = append(env, variable)
+		}
+	}
+	return append(env, "CLOCKPROBE_INPUT="+site.Input, "GIT_CEILING_DIRECTORIES="+filepath.Dir(site.Dir))
+}
+
+var errTooMuchOutput = fmt.Errorf("printed more than %d MiB", maxOutput>>20)
+
+type boundedBuffer struct {
+	data bytes.Buffer
+	full bool
+}
+
+func (b *boundedBuffer) Write(p []byte) (int, error) {
+	if b.data.Len()+len(p) > maxOutput {
+		b.full = true
+		return 0, errTooMuchOutput
+	}
+	return b.data.Write(p)
+}

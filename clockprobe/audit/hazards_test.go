@@ -1,0 +1,107 @@
+package audit
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/fsclock/fsclock/clockprobe/internal/lab"
+	"github.com/fsclock/fsclock/settle"
+)
+
+// bites lists where a hazard must catch a lesser rule. Without it, a hazard
+// that had stopped working would look like a success for settle.
+var bites = []struct {
+	hazard, subject string
+	mounts          []string
+}{
+	{"edit-after-start", "system-clock", []string{"ext4", "xfs", "btrfs", "tmpfs", "ramfs", "overlay"}},
+	{"two-edits", "system-clock", []string{"ramfs"}},
+	{"two-edits", "every-field", []string{"ext4-1s", "exfat"}},
+	{"mtime-put-back", "temp-probe", append([]string{lab.Temp}, lab.Names...)},
+	{"mtime-put-back", "every-field", []string{"exfat"}},
+	{"fixed-date", "temp-probe", append([]string{lab.Temp}, lab.Names...)},
+	{"parent-swapped", "temp-probe", append([]string{lab.Temp}, lab.Names...)},
+	{"held-mapping", "every-field", []string{"ext4", "ext4-1s", "xfs", "tmpfs"}},
+	{"held-mapping-closed", "every-field", []string{"ext4", "overlay", "ramfs"}},
+	{"mapping-leaves", "every-field", []string{"ext4", "xfs", "overlay"}},
+	{"new-mapping", "every-field", []string{"tmpfs"}},
+	{"write-in-flight", "every-field", []string{"ext4", "ext4-1s", "overlay", "tmpfs"}},
+}
+
+var reusingMounts = []string{"ext4", "ext4-1s", "xfs", "btrfs"}
+
+func TestSettleIsNeverStale(t *testing.T) {
+	lab.Each(t, func(t *testing.T, mount, dir string) {
+		t.Parallel()
+		ours := settleSubjects()
+		subjects := append(slices.Clone(ours), SystemClock(), TempProbe(), everyFieldSubject())
+		table, err := Run(t.Context(), dir, Options{Subjects: subjects})
+		if err != nil {
+			t.Fatal(err)
+		}
+		requireEmpty(t, dir)
+
+		for _, row := range table.Rows {
+			t.Run(row.Hazard.Name, func(t *testing.T) {
+				if row.Skipped != "" && mount == lab.Temp {
+					t.Skip(row.Skipped)
+				} else if row.Skipped != "" {
+					t.Fatalf("the lab must stage every hazard: %s", row.Skipped)
+				}
+				for i, subject := range ours {
+					if count := row.Counts[i]; count.Stale > 0 || count.Tries != DefaultTries {
+						t.Errorf("%s was stale in %d of %d tries", subject.Name, count.Stale, count.Tries)
+					}
+				}
+				requireBite(t, mount, table.Subjects, row)
+			})
+		}
+		for i, subject := range ours {
+			count := table.Unedited[i]
+			if count.Stale > 0 || slices.Contains(reusingMounts, mount) && count.Reused != count.Tries {
+				t.Errorf("with no edit, %s gave %+v", subject.Name, count)
+			}
+		}
+	})
+}
+
+func requireBite(t *testing.T, mount string, subjects []string, row Row) {
+	t.Helper()
+	for _, bite := range bites {
+		if bite.hazard != row.Hazard.Name || !slices.Contains(bite.mounts, mount) {
+			continue
+		}
+		if row.Counts[slices.Index(subjects, bite.subject)].Stale == 0 {
+			t.Errorf("%s was never stale, so the hazard was not staged", bite.subject)
+		}
+	}
+}
+
+func TestTempProbeClosesTheClockGap(t *testing.T) {
+	for _, mount := range []string{"ext4", "ext4-1s", "ramfs"} {
+		t.Run(mount, func(t *testing.T) {
+			t.Parallel()
+			options := Options{Subjects: []Subject{TempProbe()}, Hazards: hazardsNamed(t, "edit-after-start", "two-edits")}
+			table, err := Run(t.Context(), lab.Dir(t, mount), options)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if stale := table.Stale("temp-probe"); stale > 0 || table.Unedited[0].Reused != DefaultTries {
+				t.Errorf("stale in %d tries; with no edit %+v", stale, table.Unedited[0])
+			}
+		})
+	}
+}
+
+func TestTrustIsGivenWhereExpected(t *testing.T) {
+	for _, name := range lab.Names {
+		dir := lab.Dir(t, name)
+		mount, err := (&settle.Stamper{ProbeDir: dir}).Mount(dir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if want := name == "overlay" || slices.Contains(reusingMounts, name); mount.Trusted != want {
+			t.Errorf("%s: trusted is %v (%v), want %v", name, mount.Trusted, mount.Reason, want)
+		}
+	}
+}

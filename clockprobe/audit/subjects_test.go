@@ -1,0 +1,87 @@
+package audit
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/fsclock/fsclock/settle"
+)
+
+// settleSubjects are the three ways in which a program can ask settle about a file.
+func settleSubjects() []Subject {
+	byFile := func(ctx context.Context, index *settle.Index, input string) (settle.Entry, error) {
+		return index.File(ctx, input)
+	}
+	return []Subject{Settle(), indexSubject("index-file", byFile), stamperSubject()}
+}
+
+// stamperSubject is a tool that keeps a cache of its own and has no state folder.
+func stamperSubject() Subject {
+	open := func(_ context.Context, site Site) (Cache, error) {
+		var saved settle.Stamp
+		var content []byte
+		return func(_ context.Context, afterRead func()) (Result, error) {
+			defer afterRead()
+			file, err := os.Open(site.Path())
+			if err != nil {
+				return Result{}, err
+			}
+			defer file.Close()
+			stamp, _, err := (&settle.Stamper{ProbeDir: filepath.Dir(site.State)}).Stamp(file)
+			if err != nil || stamp == saved {
+				return Result{Output: string(content), Reused: true}, err
+			}
+			saved = stamp
+			content, err = io.ReadAll(file)
+			return Result{Output: string(content)}, err
+		}, nil
+	}
+	return Subject{Name: "stamper", Open: open}
+}
+
+// everyFieldSubject trusts any file whose size, times, mode and inode are
+// unchanged. When it is stale, a hazard has truly left no trace in the stat.
+func everyFieldSubject() Subject {
+	open := func(_ context.Context, site Site) (Cache, error) {
+		var saved settle.Stat
+		var content []byte
+		return func(_ context.Context, afterRead func()) (Result, error) {
+			defer afterRead()
+			stat, err := new(settle.Stamper).Stat(site.Path())
+			stat.ID.Volume = 0
+			if err != nil || stat == saved {
+				return Result{Output: string(content), Reused: true}, err
+			}
+			saved = stat
+			content, err = os.ReadFile(site.Path())
+			return Result{Output: string(content)}, err
+		}, nil
+	}
+	return Subject{Name: "every-field", Open: open}
+}
+
+func hazardsNamed(t *testing.T, names ...string) []Hazard {
+	t.Helper()
+	var chosen []Hazard
+	for _, name := range names {
+		for _, hazard := range Hazards() {
+			if hazard.Name == name {
+				chosen = append(chosen, hazard)
+			}
+		}
+	}
+	if len(chosen) != len(names) {
+		t.Fatalf("no such hazard among %q", names)
+	}
+	return chosen
+}
+
+func requireEmpty(t *testing.T, dir string) {
+	t.Helper()
+	if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {
+		t.Errorf("left behind in %s: %v, %v", dir, left, err)
+	}
+}

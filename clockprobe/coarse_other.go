@@ -1,0 +1,7 @@
+//go:build !linux
+
+package clockprobe
+
+import "time"
+
+func coarseNow() time.Time { return time.Time{} }

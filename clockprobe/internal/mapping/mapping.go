@@ -1,0 +1,75 @@
+// Package mapping changes the first byte of a file through shared memory.
+package mapping
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+)
+
+// A Mapping is a writable view of a file's first byte.
+type Mapping struct {
+	file  *os.File
+	first *byte
+	unmap func() error
+	// loaded keeps the compiler from dropping the read in Load.
+	loaded byte
+}
+
+// Open maps a file that is not empty. If this system or mount cannot, the
+// error wraps errors.ErrUnsupported.
+func Open(path string) (*Mapping, error) {
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	first, unmap, err := mapFirstByte(file)
+	if err != nil {
+		file.Close()
+		return nil, fmt.Errorf("%w: mapping a file: %w", errors.ErrUnsupported, err)
+	}
+	return &Mapping{file: file, first: first, unmap: unmap}, nil
+}
+
+// Load reads the byte, which brings its page in without dirtying it.
+func (m *Mapping) Load() error {
+	return catchFault(func() { m.loaded = *m.first })
+}
+
+// Store writes the byte.
+func (m *Mapping) Store(value byte) error {
+	return catchFault(func() { *m.first = value })
+}
+
+// CloseFile closes the descriptor and keeps the mapping.
+func (m *Mapping) CloseFile() error {
+	if m.file == nil {
+		return nil
+	}
+	file := m.file
+	m.file = nil
+	return file.Close()
+}
+
+// Close ends the mapping. It may be called again.
+func (m *Mapping) Close() error {
+	if m.unmap == nil {
+		return nil
+	}
+	unmap := m.unmap
+	m.first, m.unmap = nil, nil
+	return errors.Join(unmap(), m.CloseFile())
+}
+
+// catchFault turns the signal that a full disk raises into an error.
+func catchFault(access func()) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if recover() != nil {
+			err = errors.New("a mapped page could not be used; the disk may be full")
+		}
+	}()
+	access()
+	return nil
+}

@@ -1,0 +1,118 @@
+package clockprobe
+
+import (
+	"bytes"
+	"encoding/xml"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+// tickingReport holds a write every tenth of a tick, on a clock with the given skew.
+func tickingReport(path string, tick, skew time.Duration) Report {
+	var samples []Sample
+	for i := range time.Duration(60) {
+		now := settingBase.Add(i * tick / 10)
+		samples = append(samples, Sample{Before: now, After: now, Stamp: now.Truncate(tick).Add(skew)})
+	}
+	return Report{Path: path, Clock: &Clock{Resolution: 1, Tick: tick, Skew: skew}, Samples: samples}
+}
+
+type drawing struct {
+	Panels []struct {
+		Texts []string `xml:"text"`
+		Paths []struct {
+			Data   string `xml:"d,attr"`
+			Stroke string `xml:"stroke,attr"`
+			Fill   string `xml:"fill,attr"`
+		} `xml:"path"`
+	} `xml:"g"`
+}
+
+func plotted(t *testing.T, reports ...Report) drawing {
+	t.Helper()
+	var svg bytes.Buffer
+	if err := Plot(&svg, reports...); err != nil {
+		t.Fatal(err)
+	}
+	var parsed drawing
+	if err := xml.Unmarshal(svg.Bytes(), &parsed); err != nil {
+		t.Fatal(err)
+	}
+	return parsed
+}
+
+func TestPlotDrawsAStepPerTickAndShadesTheGap(t *testing.T) {
+	parsed := plotted(t, tickingReport("a", 4*time.Millisecond, 0), Report{Path: "unmeasured"}, tickingReport("b", time.Second, -time.Hour))
+	if len(parsed.Panels) != 2 {
+		t.Fatalf("%d panels, want 2", len(parsed.Panels))
+	}
+	for _, panel := range parsed.Panels {
+		var steps, shaded int
+		for _, path := range panel.Paths {
+			if path.Stroke == fileColor {
+				steps += strings.Count(path.Data, "V")
+			}
+			if path.Fill == unsafeColor {
+				shaded++
+			}
+		}
+		if steps != plottedTicks || shaded != 1 {
+			t.Errorf("%s: %d steps and %d shaded areas", panel.Texts[0], steps, shaded)
+		}
+	}
+	if subtitle := parsed.Panels[1].Texts[1]; !strings.Contains(subtitle, "skew of -1h0m0s taken out") {
+		t.Errorf("the subtitle hides the skew: %q", subtitle)
+	}
+}
+
+func TestPlotKeepsAPathAsText(t *testing.T) {
+	const path = `</text><script>&"`
+	parsed := plotted(t, tickingReport(path, time.Second, 0), tickingReport("\x01\xff", time.Second, 0))
+	if !slices.Contains(parsed.Panels[0].Texts, path) {
+		t.Errorf("the title is not among %q", parsed.Panels[0].Texts)
+	}
+}
+
+func TestNothingToDraw(t *testing.T) {
+	if err := Plot(new(bytes.Buffer), Report{}); !errors.Is(err, ErrNothingToPlot) {
+		t.Errorf("got %v", err)
+	}
+	if lines := (Report{}).Sketch(); lines != nil {
+		t.Errorf("got %q", lines)
+	}
+}
+
+func TestPauseInSamplingIsNoStepOfAContinuousClock(t *testing.T) {
+	report := Report{Clock: &Clock{Tick: 1, Continuous: true}}
+	for _, offset := range []time.Duration{0, time.Millisecond, 9 * time.Millisecond} {
+		now := settingBase.Add(offset)
+		report.Samples = append(report.Samples, Sample{Before: now, After: now, Stamp: now})
+	}
+	lines := report.Sketch()
+	if chart := strings.Join(lines[:len(lines)-1], "\n"); strings.Contains(chart, "░") {
+		t.Errorf("an unsafe window is drawn:\n%s", chart)
+	}
+}
+
+func TestSketch(t *testing.T) {
+	want := []string{
+		"│                                          ░░░░░━",
+		"│                                    ━━━━━━━━━━━",
+		"│                              ░░░░░░",
+		"│                        ━━━━━━━━━━━━",
+		"│                  ░░░░░░",
+		"│            ━━━━━━━━━━━━",
+		"│      ░░░░░░",
+		"│━━━━━━━━━━━━",
+		"└────────────────────────────────────────────────",
+		" ━ file time over 16 ms of system time  ░ unsafe",
+	}
+	if diff := cmp.Diff(want, tickingReport("a", 4*time.Millisecond, 0).Sketch()); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -1,0 +1,60 @@
+package probecmd
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	pageWidth  = 78
+	labelWidth = 22
+)
+
+// A page gathers headings, each with indented lines below it.
+type page struct {
+	text strings.Builder
+}
+
+func (p *page) heading(path string) {
+	if p.text.Len() > 0 {
+		p.blank()
+	}
+	if !utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl) {
+		path = strconv.Quote(path)
+	}
+	p.text.WriteString(path + "\n")
+}
+
+func (p *page) blank() {
+	p.text.WriteString("\n")
+}
+
+func (p *page) line(text string) {
+	p.text.WriteString("  " + text + "\n")
+}
+
+func (p *page) field(label, value string) {
+	p.line(fmt.Sprintf("%-*s%s", labelWidth, label, value))
+}
+
+// sentence wraps text under a bullet.
+func (p *page) sentence(text string) {
+	line := "-"
+	for word := range strings.FieldsSeq(text) {
+		if utf8.RuneCountInString(line+word) >= pageWidth {
+			p.line(line)
+			line = " "
+		}
+		line += " " + word
+	}
+	p.line(line)
+}
+
+func (p *page) printTo(w io.Writer) error {
+	_, err := io.WriteString(w, p.text.String())
+	return err
+}
