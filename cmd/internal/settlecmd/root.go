@@ -88,6 +88,7 @@ func (a *app) newRootCommand() *cobra.Command {
 	root.AddCommand(
 		a.newSumCommand(),
 		a.newStatusCommand(),
+		a.newFactsCommand(),
 	)
 	return root
 }

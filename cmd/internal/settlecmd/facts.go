@@ -1,0 +1,80 @@
+package settlecmd
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/fsclock/fsclock/settle/cachefact"
+)
+
+type factsFlags struct{ json, dot bool }
+
+func (a *app) newFactsCommand() *cobra.Command {
+	var f factsFlags
+	cmd := &cobra.Command{
+		Use:   "facts FILE",
+		Short: "Show what a cache held, from a stream that --facts wrote",
+		Example: `  settle gc --facts /tmp/facts.jsonl && settle facts /tmp/facts.jsonl
+  settle facts --json - < facts.jsonl | jq '.results[].field'
+  settle facts --dot facts.jsonl | dot -Tsvg > cache.svg`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("facts needs one FILE that --facts wrote, or - for standard input")
+			}
+			return a.facts(f, args[0], cmd.InOrStdin())
+		},
+	}
+	cmd.Flags().BoolVar(&f.json, "json", false, "print the whole state as JSON")
+	cmd.Flags().BoolVar(&f.dot, "dot", false, "print the dependency graph for Graphviz")
+	cmd.MarkFlagsMutuallyExclusive("json", "dot")
+	return cmd
+}
+
+func (a *app) facts(f factsFlags, name string, stdin io.Reader) error {
+	state, err := a.readFacts(name, stdin)
+	if err != nil {
+		return err
+	}
+	for _, problem := range state.Health.Problems() {
+		a.say("warning: %s: %s", name, problem)
+	}
+	out := bufio.NewWriterSize(a.stdout, 64<<10)
+	switch {
+	case f.json:
+		err = json.NewEncoder(out).Encode(state)
+	case f.dot:
+		printFactGraph(out, state)
+	default:
+		printFactSummary(out, state)
+	}
+	return errors.Join(err, out.Flush())
+}
+
+func (a *app) readFacts(name string, stream io.Reader) (*cachefact.State, error) {
+	if name != "-" {
+		path := name
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(a.root, path)
+		}
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		stream = file
+	}
+	state, err := cachefact.Read(transform.NewReader(stream, unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return state, nil
+}
