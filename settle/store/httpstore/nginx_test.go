@@ -113,6 +113,11 @@ func TestNginxConforms(t *testing.T) {
 	}, storetest.Options{})
 }
 
+func TestNginxSecondCheckoutHits(t *testing.T) {
+	address := startNginx(t)
+	checkSecondCheckoutHits(t, "http://ci:pw@"+address+"/project", "http://"+address+"/project")
+}
+
 func TestNginxLetsAnyoneReadAndOnlyItsUsersWrite(t *testing.T) {
 	address := startNginx(t)
 	must(t, open(t, "http://ci:pw@"+address, httpstore.Options{}).Put(t.Context(), key, entry))
