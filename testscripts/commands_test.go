@@ -26,8 +26,9 @@ func commands() commandTable {
 		"settled":                 func(s script, _ []string) { s.waitUntilSettled() },
 		"sum [ARG...]":            func(s script, args []string) { s.sum(false, args) },
 		"status [ARG...]":         func(s script, args []string) { s.settle(false, append([]string{"status"}, args...)...) },
-		"edit [-keep-mtime] FILE": func(s script, args []string) { s.edit(args[len(args)-1], args[0] == "-keep-mtime") },
+		"edit [-keep-mtime] FILE": func(s script, args []string) { s.edit(s.path(args[len(args)-1]), args[0] == "-keep-mtime") },
 		"sametick FILE [ARG...]":  script.editInSameTick,
+		"damage GLOB":             script.damage,
 		"mtime FILE TIME":         script.setMtime,
 		"swap A B":                script.swap,
 		"put FILE TEXT":           script.put,
@@ -80,7 +81,6 @@ func (s script) sum(quick bool, args []string) {
 
 // edit steps the first byte through the alphabet, so that 25 edits in a row all differ.
 func (s script) edit(name string, keepMtime bool) {
-	name = s.path(name)
 	var before fs.FileInfo
 	if keepMtime { // a stat would give the next write a finer stamp on Linux 6.13 and later
 		var err error
@@ -102,8 +102,19 @@ func (s script) edit(name string, keepMtime bool) {
 // most runs fall between two edits with one stamp.
 func (s script) editInSameTick(args []string) {
 	for range 20 {
-		s.edit(args[0], false)
+		s.edit(s.path(args[0]), false)
 		s.sum(true, args[1:])
+	}
+}
+
+// damage edits state files, whose names a script cannot know.
+func (s script) damage(args []string) {
+	matches, err := afero.Glob(s.files, s.path(args[0]))
+	if err != nil || len(matches) == 0 {
+		s.Fatalf("nothing matches %s: %v", args[0], err)
+	}
+	for _, match := range matches {
+		s.edit(match, false)
 	}
 }
 

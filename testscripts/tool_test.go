@@ -15,10 +15,12 @@ import (
 )
 
 // toolMain stands in for a build command, so that no script needs a shell.
-func toolMain() {
-	for args := os.Args[1:]; len(args) > 0; {
+func toolMain() { toolSteps(os.Args[1:]) }
+
+func toolSteps(args []string) {
+	for len(args) > 0 {
 		end := slices.Index(args, "then")
-		if end < 0 {
+		if end < 0 || args[0] == "status" {
 			end = len(args)
 		}
 		if err := toolStep(args[0], args[1:end]); err != nil {
@@ -82,7 +84,7 @@ func toolStep(name string, args []string) (err error) {
 	case "die":
 		err = die()
 	default:
-		err = errors.New("unknown step")
+		err = toolRunStep(name, args)
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"time"
 
@@ -126,6 +127,9 @@ func (s script) waitUntilSettled() {
 	}
 	var all, regular []string
 	s.walk(func(name string, info fs.FileInfo) {
+		if !s.reuses && time.Until(info.ModTime()) > time.Hour {
+			return // without a real change time, a date in the future never settles
+		}
 		if info.Mode().IsRegular() {
 			regular = append(regular, s.path(name))
 		}
@@ -158,17 +162,24 @@ func (s script) isUnsettled(name string) bool {
 	return !verdict.Settled()
 }
 
-// mapping is a writable mapping of a file whose descriptor is closed.
+// mapping is a writable mapping of a file.
 type mapping interface {
 	Load() ([]byte, error)
 	Store(offset int, data []byte) error
 	Close() error
 }
 
-type realMapping struct{ mmap.MMap }
+type realMapping struct {
+	mmap.MMap
+	file *os.File
+}
 
 func (m realMapping) Load() ([]byte, error) { return []byte(string(m.MMap)), nil }
-func (m realMapping) Close() error          { return m.Unmap() }
+
+func (m realMapping) Close() error {
+	defer m.file.Close()
+	return m.Unmap()
+}
 
 func (m realMapping) Store(offset int, data []byte) error {
 	copy(m.MMap[offset:], data)
@@ -183,7 +194,9 @@ func (s script) mapFile(name string) (mapping, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
 	view, err := mmap.Map(file, mmap.RDWR, 0)
-	return realMapping{view}, err
+	if err != nil || runtime.GOOS != "windows" { // there Unmap needs the handle
+		file.Close()
+	}
+	return realMapping{view, file}, err
 }
