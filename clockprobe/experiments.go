@@ -154,7 +154,17 @@ func (e *experiments) heldMappingStamps() Answer {
 		return Unmeasured
 	}
 	e.check(e.held.Store('2'))
-	return answer(e.timesMoved("held", "held"))
+	if !e.timesMoved("held", "held") {
+		return No
+	}
+	// The page may have been written back meanwhile, which makes one more store
+	// stamp. A backdated mtime shows a stamp with no wait for that to happen again.
+	if e.canSetTimes {
+		e.check(e.setTime("held", settingBase))
+		e.check(e.held.Store('3'))
+		return answer(!e.mustStat("held").Mtime.Time().Equal(settingBase))
+	}
+	return Yes
 }
 
 func (e *experiments) inodeReuse() Answer {

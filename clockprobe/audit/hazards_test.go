@@ -21,9 +21,9 @@ var bites = []struct {
 	{"mtime-put-back", "every-field", []string{"exfat"}},
 	{"fixed-date", "temp-probe", append([]string{lab.Temp}, lab.Names...)},
 	{"parent-swapped", "temp-probe", append([]string{lab.Temp}, lab.Names...)},
-	{"held-mapping", "every-field", []string{"ext4", "ext4-1s", "xfs", "tmpfs"}},
+	{"held-mapping", "every-field", []string{"ext4", "ext4-1s", "xfs", "btrfs", "tmpfs"}},
 	{"held-mapping-closed", "every-field", []string{"ext4", "overlay", "ramfs"}},
-	{"mapping-leaves", "every-field", []string{"ext4", "xfs", "overlay"}},
+	{"mapping-leaves", "every-field", []string{"ext4", "xfs", "btrfs", "overlay"}},
 	{"new-mapping", "every-field", []string{"tmpfs"}},
 	{"write-in-flight", "every-field", []string{"ext4", "ext4-1s", "overlay", "tmpfs"}},
 }

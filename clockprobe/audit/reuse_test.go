@@ -73,7 +73,7 @@ func TestFolderRenamedAwayAndBackIsAChange(t *testing.T) {
 		must(t, os.Mkdir(folder, 0o777))
 		must(t, os.WriteFile(filepath.Join(folder, "input"), original.bytes(), 0o666))
 		// A watch waits out a short tick itself, but never a whole second.
-		must(t, new(settle.Stamper).Wait(t.Context(), folder))
+		must(t, (&settle.Stamper{ProbeDir: root}).Wait(t.Context(), folder))
 		index, err := settle.Open(root, settle.Options{})
 		must(t, err)
 		snapshot, err := index.Scan(t.Context(), settle.Selection{Globs: []string{"src/*"}})

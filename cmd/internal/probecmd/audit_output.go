@@ -7,9 +7,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"golang.org/x/term"
-
 	"github.com/fsclock/fsclock/clockprobe/audit"
+	"github.com/fsclock/fsclock/cmd/internal/terminal"
 )
 
 func printAudit(w io.Writer, table audit.Table, showReuse bool) error {
@@ -79,7 +78,7 @@ type progressLine struct {
 
 func showProgress(options *audit.Options) *progressLine {
 	line := new(progressLine)
-	if term.IsTerminal(int(os.Stderr.Fd())) {
+	if terminal.Is(os.Stderr) {
 		line.show("preparing")
 		options.Progress = func(hazard audit.Hazard, done, total int) {
 			line.show(fmt.Sprintf("%d/%d %s", done+1, total, hazard.Title))

@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/fsclock/fsclock/cmd/internal/terminal"
 )
 
 const (
@@ -51,6 +53,7 @@ func Main() int {
 
 func newRootCommand() *cobra.Command {
 	root := newMeasureCommand()
+	root.Version = terminal.Version()
 	root.SilenceErrors = true
 	root.SilenceUsage = true
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
