@@ -1,0 +1,204 @@
+//go:build linux && amd64
+
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+)
+
+// maxRounds is far more than a median needs.
+const maxRounds = 300
+
+// contender is one program's runs. Sample i is from round i.
+type contender struct {
+	name    string
+	launch  launch
+	runner  bool
+	samples []sample
+	spent   time.Duration // with the changes before its runs
+}
+
+type result struct {
+	tree     string
+	files    int
+	scenario scenario
+	floor    *contender
+	others   []*contender // settle first
+}
+
+// trial is one scenario under way on one tree.
+type trial struct {
+	*bench
+	space    *workspace
+	scenario scenario
+	server   string
+	change   func() error
+}
+
+func (b *bench) measure(space *workspace, s scenario) (r result, err error) {
+	defer func() { err = errors.Join(err, space.reset()) }()
+	server := newCacheServer()
+	defer server.Close()
+	t := &trial{bench: b, space: space, scenario: s, server: server.URL}
+
+	r = result{tree: space.shape.name, files: len(space.files), scenario: s}
+	if r.floor, err = t.floorContender(); err != nil {
+		return r, err
+	}
+	r.others = []*contender{{name: "settle", launch: t.settleLaunch(s.args)}}
+	if s.without != "" {
+		r.others = append(r.others, &contender{name: "settle without", launch: t.settleLaunch(s.without)})
+	}
+	for _, peer := range b.peersFor(s) {
+		r.others = append(r.others, &contender{name: peer.name, launch: peer.launch(space), runner: peer.runner})
+	}
+	if err := t.warmUp(r.others); err != nil {
+		return r, err
+	}
+	return r, t.race(r.floor, r.others)
+}
+
+func (t *trial) floorContender() (*contender, error) {
+	list := t.space.path("floor-list")
+	err := t.space.once("floor-list", func() error {
+		names, err := t.space.command(t.space.tree(), t.floor, "list", ".")
+		return errors.Join(err, os.WriteFile(list, names, 0o666))
+	})
+	command := launch{Argv: []string{t.floor, t.scenario.floor, list}, Dir: t.space.tree()}
+	return &contender{name: "floor " + t.scenario.floor, launch: command}, err
+}
+
+func (t *trial) settleLaunch(args string) launch {
+	argv := append([]string{t.settle}, strings.Fields(strings.ReplaceAll(args, serverWord, t.server))...)
+	return launch{Argv: argv, Dir: t.space.tree(), Env: []string{"SETTLE_DIR=" + t.space.scratch("state")}}
+}
+
+func (t *trial) start(command launch) (sample, error) {
+	command.Stderr = t.space.scratch("stderr")
+	return t.launcher.run(command)
+}
+
+// warmUp gives every program its state, and checks that settle's next run is
+// what the scenario says.
+func (t *trial) warmUp(contenders []*contender) (err error) {
+	if t.change, err = t.prepareChange(); err != nil {
+		return err
+	}
+	if _, err := t.start(t.settleLaunch(cmp.Or(t.scenario.first, t.scenario.args))); err != nil {
+		return err
+	}
+	if err := t.checkStats(); err != nil {
+		return err
+	}
+	for _, c := range contenders[1:] {
+		if err := t.change(); err != nil {
+			return err
+		}
+		if _, err := t.start(c.launch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *trial) prepareChange() (func() error, error) {
+	w := t.space
+	switch t.scenario.change {
+	case oneEdit, percentEdited:
+		count := 1
+		if t.scenario.change == percentEdited {
+			count = max(1, len(w.files)/100)
+		}
+		files, err := w.chooseEdits(count)
+		return func() error { return w.edit(files) }, err
+	case allTouched:
+		return w.touchAll, nil
+	case noState:
+		return func() error { return os.RemoveAll(w.scratch("state")) }, nil
+	case noOutputs:
+		err := buildTree(w.scratch("payload"), func(b *builder) { b.spread(1000, 50, 16<<10) })
+		return func() error { return os.RemoveAll(w.path("tree", outputFolder)) }, err
+	case fullStore:
+		return func() error {
+			_, err := t.start(t.settleLaunch(t.scenario.first))
+			return err
+		}, nil
+	}
+	return func() error { return nil }, nil
+}
+
+func (t *trial) checkStats() error {
+	if t.scenario.stats == "" {
+		return nil
+	}
+	command := t.settleLaunch(t.scenario.args)
+	command.Argv = slices.Insert(command.Argv, 2, "--cache-stats")
+	if err := t.change(); err != nil {
+		return err
+	}
+	if _, err := t.start(command); err != nil {
+		return err
+	}
+	messages, err := os.ReadFile(t.space.scratch("stderr"))
+	if err != nil {
+		return err
+	}
+	printed := strings.Fields(string(messages))
+	for word := range strings.FieldsSeq(t.scenario.stats) {
+		word, forbidden := strings.CutPrefix(word, "!")
+		if slices.Contains(printed, word) == forbidden {
+			return fmt.Errorf("the run is not what the scenario times: want %s, got %.500s", t.scenario.stats, messages)
+		}
+	}
+	return nil
+}
+
+// race runs rounds, each in another order, until every program has had its runs
+// and its time. The floor runs in each, so that every sample has one to compare with.
+func (t *trial) race(floor *contender, others []*contender) error {
+	for round := range max(maxRounds, t.runs) {
+		running := slices.DeleteFunc(slices.Clone(others), func(c *contender) bool {
+			return len(c.samples) >= t.runs && c.spent >= t.budget
+		})
+		if len(running) == 0 {
+			break
+		}
+		running = append(running, floor)
+		for i := range running {
+			if err := t.time(running[(i+round)%len(running)]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (t *trial) time(c *contender) error {
+	began := time.Now()
+	// The floor too follows an edit and its pause, since an idle core starts slowly.
+	isFloor := c.launch.Argv[0] == t.floor
+	if change := t.scenario.change; !isFloor || change == oneEdit || change == percentEdited {
+		if err := t.change(); err != nil {
+			return err
+		}
+	}
+	os.Remove(t.space.path(taskRan))
+	timed, err := t.start(c.launch)
+	if err != nil {
+		return err
+	}
+	c.samples = append(c.samples, timed)
+	c.spent += time.Since(began)
+
+	_, err = os.Stat(t.space.path(taskRan))
+	if ran, edited := err == nil, t.scenario.change == oneEdit; c.runner && ran != edited {
+		return fmt.Errorf("%s is not doing the same job: a file changed: %t; it ran its task: %t", c.name, edited, ran)
+	}
+	return nil
+}

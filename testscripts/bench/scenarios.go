@@ -1,0 +1,103 @@
+//go:build linux && amd64
+
+package main
+
+import "strings"
+
+// scenario is a settle command and the state in which it finds the tree.
+type scenario struct {
+	name string
+	// first runs once, untimed; the default is args. Both are split at spaces.
+	first, args string
+	change      change // made before each run
+	floor       string // "stat" or "hash"
+	peers       []string
+	// stats are words that --cache-stats must print, or with ! must not. They show
+	// that the run is the hit or miss that it is timed as.
+	stats string
+	// goals are the most that the ratio to the floor should be, by tree.
+	goals map[string]float64
+	// without is a second settle command to compare with.
+	without string
+	perFile bool // starts a process for each file
+}
+
+type change string
+
+const (
+	unchanged     change = ""
+	oneEdit       change = "one file edited"
+	percentEdited change = "1% of the files edited"
+	allTouched    change = "every file touched"
+	noState       change = "no state"
+	noOutputs     change = "1,000 outputs deleted"
+	fullStore     change = "the results of one `each` stored"
+)
+
+const (
+	// maxProcesses keeps `each` on the largest trees from taking an hour.
+	maxProcesses = 100_000
+	outputFolder = "bench-output"
+	// serverWord stands for the URL of an HTTP cache on loopback.
+	serverWord = "SERVER"
+)
+
+func scenarios() []scenario {
+	const (
+		tree      = "sum --tree"
+		mark      = "status --mark"
+		run       = "run -- true"
+		each      = "each ** -i {} -- true {}"
+		eachFacts = "each ** -i {} --facts ../scratch/facts.jsonl -- true {}"
+		warm      = "read=0"
+		hit       = "misses=0 !hits=0"
+		miss      = "!misses=0 !writes=0"
+	)
+	type goals = map[string]float64
+	words := strings.Fields
+	return []scenario{
+		{name: "sum-warm", args: tree, floor: "stat", peers: gits, stats: warm, goals: goals{"copies": 1.15, "ten": 3}},
+		{name: "sum-edit", args: tree, change: oneEdit, floor: "stat", peers: gits, stats: "read=1", goals: goals{"copies": 1.3}},
+		{name: "sum-edit-percent", args: tree, change: percentEdited, floor: "stat", peers: gits, stats: "!read=0"},
+		{name: "sum-touched", args: tree, change: allTouched, floor: "hash", peers: gits[:1], stats: "reused=0"},
+		{name: "sum-cold", args: tree, change: noState, floor: "hash", peers: words("sha256sum"), stats: "reused=0", goals: goals{"copies": 1.15}},
+		{name: "sum-cold-blake3", args: tree + " --hash blake3", change: noState, floor: "hash", peers: words("b3sum"), stats: "reused=0"},
+		{name: "sum-no-cache", args: tree + " --no-cache", floor: "hash"},
+		{name: "sum-verify", args: tree + " --verify", floor: "hash", stats: "reused=0"},
+		{name: "sum-lines", args: "sum", floor: "stat", stats: warm},
+		{name: "sum-json", args: "sum --json", floor: "stat", stats: warm},
+		{name: "sum-gitignore", args: tree + " --gitignore", floor: "stat", peers: gits, stats: warm},
+		{name: "sum-globs", args: tree + " --exclude **/*.{orig,rej} --exclude **/tmp-*/** **/*.*", floor: "stat", stats: warm},
+
+		{name: "status-warm", first: mark, args: "status", floor: "stat", peers: gits, stats: warm, goals: goals{"gosrc": 1.3}},
+		{name: "status-edit", first: mark, args: "status", change: oneEdit, floor: "stat", peers: gits, stats: "read=1"},
+		{name: "status-json", first: mark, args: "status --json", change: percentEdited, floor: "stat", stats: "!read=0"},
+		{name: "status-mark", args: mark, change: oneEdit, floor: "stat", stats: "read=1"},
+
+		{name: "run-hit", args: run, floor: "stat", peers: runners, stats: hit, goals: goals{"gosrc": 1.4}},
+		{name: "run-miss", args: run, change: oneEdit, floor: "stat", peers: append(words("command"), runners...), stats: miss, goals: goals{"gosrc": 3}},
+		{name: "run-cold", args: run, change: noState, floor: "hash", stats: miss},
+		{name: "run-touched", args: run, change: allTouched, floor: "hash", peers: words("task turbo"), stats: hit},
+		{name: "run-gitignore", args: "run --gitignore -- true", floor: "stat", stats: hit},
+		{name: "run-globs", args: "run -i **/*.* --exclude **/*.{orig,rej} -- true", floor: "stat", stats: hit},
+		{name: "run-restore", args: "run -o " + outputFolder + " -- cp -r ../scratch/payload " + outputFolder, change: noOutputs, floor: "stat", peers: words("cp"), stats: hit},
+		{name: "run-remote-folder", args: "run --pure --remote ../scratch/remote -- true", change: noState, floor: "hash", stats: hit},
+		{name: "run-remote-http", args: "run --pure --remote " + serverWord + " -- true", change: noState, floor: "hash", stats: hit},
+
+		{name: "each-hit", args: each, floor: "stat", stats: hit, goals: goals{"gosrc": 2.5}, perFile: true},
+		{name: "each-edit", args: each, change: oneEdit, floor: "stat", stats: "misses=1", perFile: true},
+		{name: "each-edit-percent", args: each, change: percentEdited, floor: "stat", stats: miss, perFile: true},
+		{name: "each-touched", args: each, change: allTouched, floor: "hash", stats: hit, perFile: true},
+		{name: "each-cold", args: each, change: noState, floor: "hash", peers: words("xargs"), stats: "hits=0", perFile: true},
+		{name: "each-cold-facts", args: eachFacts, without: each, change: noState, floor: "hash", stats: "hits=0", perFile: true},
+		{name: "each-hit-facts", args: eachFacts, without: each, floor: "stat", stats: hit, perFile: true},
+		{name: "each-remote-folder", args: "each ** -i {} --pure --remote ../scratch/remote -- true {}", change: noState, floor: "hash", stats: hit, perFile: true},
+		{name: "each-remote-http", args: "each ** -i {} --pure --remote " + serverWord + " -- true {}", change: noState, floor: "hash", stats: hit, perFile: true},
+
+		{name: "gc-keep", first: each, args: "gc", floor: "stat", perFile: true},
+		{name: "gc-evict", first: each, args: "gc --max-size 1", change: fullStore, floor: "stat", perFile: true},
+		{name: "facts-summary", first: eachFacts, args: "facts ../scratch/facts.jsonl", floor: "stat", perFile: true},
+		{name: "facts-json", first: eachFacts, args: "facts --json ../scratch/facts.jsonl", floor: "stat", perFile: true},
+		{name: "facts-dot", first: eachFacts, args: "facts --dot ../scratch/facts.jsonl", floor: "stat", perFile: true},
+	}
+}
