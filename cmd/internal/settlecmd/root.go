@@ -88,6 +88,9 @@ func (a *app) newRootCommand() *cobra.Command {
 	root.AddCommand(
 		a.newSumCommand(),
 		a.newStatusCommand(),
+		a.newRunCommand(),
+		a.newEachCommand(),
+		a.newGCCommand(),
 		a.newFactsCommand(),
 	)
 	return root

@@ -1,0 +1,131 @@
+package child
+
+import (
+	"io"
+	"os"
+	"sync"
+	"time"
+)
+
+// A background process can hold a pipe open for ever. Once the command has
+// ended, such a pipe is given up after this many silent ticks.
+const (
+	tick             = 50 * time.Millisecond
+	patience         = 40
+	patienceIfKilled = 2
+)
+
+// pipes carries a command's streams. The copying in os/exec will not do: it waits
+// either for ever or for a fixed time, which cuts off output that a pager reads slowly.
+type pipes struct {
+	ours, theirs []*os.File
+	pumps        []func()
+	outputs      sync.WaitGroup
+
+	mu        sync.Mutex // held while writing
+	chunks    int
+	abandoned bool
+	err       error
+}
+
+func (p *pipes) input(from io.Reader) (io.Reader, error) {
+	if _, isFile := from.(*os.File); isFile || from == nil {
+		return from, nil
+	}
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	p.ours, p.theirs = append(p.ours, writer), append(p.theirs, reader)
+	p.pumps = append(p.pumps, func() {
+		go func() {
+			io.Copy(writer, from) // the command need not read it all
+			writer.Close()
+		}()
+	})
+	return reader, nil
+}
+
+func (p *pipes) output(to io.Writer) (io.Writer, error) {
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	p.ours, p.theirs = append(p.ours, reader), append(p.theirs, writer)
+	p.pumps = append(p.pumps, func() {
+		p.outputs.Go(func() { p.copy(to, reader) })
+	})
+	return writer, nil
+}
+
+// pump starts copying. The command must have been started.
+func (p *pipes) pump() {
+	for _, file := range p.theirs {
+		file.Close()
+	}
+	p.theirs = nil
+	for _, pump := range p.pumps {
+		pump()
+	}
+}
+
+func (p *pipes) copy(to io.Writer, from *os.File) {
+	defer from.Close() // so that the command learns of a failed write
+	buffer := make([]byte, 32<<10)
+	for {
+		count, err := from.Read(buffer)
+		if count > 0 && !p.deliver(to, buffer[:count]) || err != nil {
+			return
+		}
+	}
+}
+
+func (p *pipes) deliver(to io.Writer, data []byte) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.abandoned {
+		return false
+	}
+	p.chunks++
+	if _, err := to.Write(data); err != nil {
+		p.err = err
+		return false
+	}
+	return true
+}
+
+// drain waits for the end of the output, or for a long enough silence.
+func (p *pipes) drain(killed func() bool) (lingering bool, err error) {
+	done := make(chan struct{})
+	go func() {
+		p.outputs.Wait()
+		close(done)
+	}()
+	for silent, seen := 0, 0; ; silent++ {
+		select {
+		case <-done:
+			return false, p.err
+		case <-time.After(tick):
+		}
+		hurried := killed()
+		p.mu.Lock()
+		if p.chunks != seen && !hurried {
+			silent, seen = 0, p.chunks
+		}
+		p.abandoned = silent >= patience || hurried && silent >= patienceIfKilled
+		lingering, err = p.abandoned, p.err
+		p.mu.Unlock()
+		if lingering {
+			return true, err
+		}
+	}
+}
+
+func (p *pipes) close() {
+	for _, file := range p.theirs {
+		file.Close()
+	}
+	for _, file := range p.ours {
+		file.Close()
+	}
+}

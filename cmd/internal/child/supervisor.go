@@ -1,0 +1,102 @@
+package child
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"os/signal"
+	"sync"
+)
+
+var errStopped = errors.New("stopped by a signal")
+
+// Supervisor runs commands and forwards signals to them. It catches none until
+// the first command starts, so a replay pays nothing. The zero value is ready.
+type Supervisor struct {
+	mu      sync.Mutex
+	signals chan os.Signal
+	running map[*os.Process]bool
+	stop    os.Signal
+}
+
+// Stopped reports whether a signal has asked this process to stop. No command
+// starts after that.
+func (s *Supervisor) Stopped() bool { return s.ExitCode() != 0 }
+
+// ExitCode is a shell's code for the signal that stopped this process, or 0.
+func (s *Supervisor) ExitCode() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stop == nil {
+		return 0
+	}
+	return codeOf(s.stop)
+}
+
+// Reraise ends this process by the interrupt that it caught, if any: a shell
+// leaves a loop on Ctrl-C only if its child died that way.
+func (s *Supervisor) Reraise() {
+	if s.ExitCode() == codeOf(os.Interrupt) {
+		dieByInterrupt()
+	}
+}
+
+func (s *Supervisor) start(cmd *exec.Cmd) error {
+	if err := prepare(cmd); err != nil {
+		return err
+	}
+	if !s.listen() {
+		return errStopped
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.running[cmd.Process] = true
+	if s.stop != nil { // it came while the command was starting
+		send(cmd.Process, s.stop)
+	}
+	return nil
+}
+
+// listen reports whether a command may start.
+func (s *Supervisor) listen() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.signals == nil {
+		s.signals = make(chan os.Signal, 8)
+		s.running = map[*os.Process]bool{}
+		for _, caught := range forwarded() {
+			if !signal.Ignored(caught) { // under nohup, the command inherits that too
+				signal.Notify(s.signals, caught)
+			}
+		}
+		go func() {
+			for caught := range s.signals {
+				s.forward(caught)
+			}
+		}()
+	}
+	return s.stop == nil
+}
+
+func (s *Supervisor) forward(caught os.Signal) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// Many programs take a second interrupt to mean "quit without cleaning up".
+	hasItAlready := s.stop == nil && fromKeyboard(caught)
+	s.stop = caught
+	if hasItAlready {
+		return
+	}
+	for process := range s.running {
+		send(process, caught)
+	}
+}
+
+func (s *Supervisor) forget(process *os.Process) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.running, process)
+}

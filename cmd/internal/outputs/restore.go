@@ -1,0 +1,194 @@
+package outputs
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+
+	"github.com/fsclock/fsclock/settle"
+)
+
+// Source opens a stored file. Reading it must fail if its bytes are not the file's.
+type Source func(File) (io.ReadCloser, error)
+
+// Restore carries out the plan. Each file arrives whole, by rename, and is stamped
+// now. After an error some are in place and some are not, and the command must run.
+func (p *Plan) Restore(source Source) error {
+	ledger := p.set.tree.ledger
+	for _, file := range p.correct {
+		// The content is in the store, so a later restore may replace it.
+		if !file.Kept {
+			if _, held := ledger.lookup(file.Path, file.Content); !held {
+				p.set.hold(file, p.shared)
+			}
+		}
+	}
+	if written, removed := p.Steps(); written+removed == 0 {
+		return nil
+	}
+	root, err := p.set.tree.confined()
+	if err != nil {
+		return err
+	}
+	defer p.set.claim().release()
+	restorer := restorer{root: root, staging: &p.set.tree.staging, source: source}
+	for _, file := range p.remove {
+		if err := restorer.remove(file); err != nil {
+			return err
+		}
+		ledger.forget(file.Path)
+	}
+	for _, step := range slices.Concat(p.write, p.link) {
+		if err := restorer.write(step); err != nil {
+			return fmt.Errorf("cannot restore %s: %w", step.Path, err)
+		}
+		p.set.hold(step.File, p.shared)
+	}
+	return nil
+}
+
+type restorer struct {
+	root    *os.Root
+	staging *staging
+	source  Source
+}
+
+func (r restorer) remove(file File) error {
+	if err := r.realParents(file.Path); err != nil {
+		return err
+	}
+	if err := r.expect(file.Path, &file.Content); err != nil {
+		return err
+	}
+	return r.root.Remove(file.Path)
+}
+
+func (r restorer) write(step replacement) error {
+	if err := r.realParents(step.Path); err != nil {
+		return err
+	}
+	if step.Kind == settle.Dir {
+		return r.realFolder(step.Path, step.Perm|0o700)
+	}
+	err := r.place(step, r.staging.open(r.root))
+	var rename *os.LinkError
+	if errors.As(err, &rename) || errors.Is(err, errNoStaging) {
+		return r.place(step, path.Dir(step.Path)) // it may be on another mount
+	}
+	return err
+}
+
+// place builds the file in dir and moves it to its path.
+func (r restorer) place(step replacement, dir string) error {
+	staged := path.Join(dir, stagedName())
+	err := r.build(step.File, staged)
+	if err == nil {
+		err = r.expect(step.Path, step.old)
+	}
+	if err == nil {
+		err = r.root.Rename(staged, step.Path)
+	}
+	if err != nil {
+		r.root.Remove(staged)
+	}
+	return err
+}
+
+func (r restorer) build(file File, staged string) error {
+	if file.Kind == settle.Symlink && file.Content == linkTo(file.Target) {
+		return r.root.Symlink(file.Target, staged)
+	}
+	if file.Kind != settle.File {
+		return errors.New("the result describes it wrongly")
+	}
+	to, err := r.root.OpenFile(staged, os.O_WRONLY|os.O_CREATE|os.O_EXCL, file.Perm|0o400)
+	if err != nil {
+		return fmt.Errorf("%w: %w", errNoStaging, err)
+	}
+	from, err := r.source(file)
+	if err == nil {
+		_, err = io.Copy(to, from)
+		from.Close()
+	}
+	return errors.Join(err, to.Close())
+}
+
+// realParents makes the folders above a path. A Root alone would follow a symlink
+// that stays inside it, and so reach files that were not declared.
+func (r restorer) realParents(name string) error {
+	for parent := range parents(name) {
+		if err := r.realFolder(parent, fs.ModePerm); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r restorer) realFolder(name string, perm fs.FileMode) error {
+	info, err := r.root.Lstat(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = r.root.Mkdir(name, perm); !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		info, err = r.root.Lstat(name) // a parallel restore has just made it
+	}
+	if err == nil && info.Mode().Type() != fs.ModeDir {
+		return fmt.Errorf("%s is a symlink or a file, where a folder is needed", name)
+	}
+	return err
+}
+
+// expect looks at a path once more, by content and at the last moment: the plan
+// may be minutes old after a slow download. A nil want means nothing.
+func (r restorer) expect(name string, want *Content) error {
+	info, err := r.root.Lstat(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if want != nil {
+		found, err := r.contentAt(name, info)
+		if err != nil || found.Kind == want.Kind && found.Digest == want.Digest {
+			return err
+		}
+	}
+	return inTheWay(name, false)
+}
+
+func (r restorer) contentAt(name string, info fs.FileInfo) (Content, error) {
+	switch info.Mode().Type() {
+	case fs.ModeDir:
+		return Content{Kind: settle.Dir}, nil
+	case fs.ModeSymlink:
+		target, err := r.root.Readlink(name)
+		return linkTo(target), err
+	case 0:
+		digest, err := r.digest(name, info)
+		return Content{Kind: settle.File, Digest: digest}, err
+	}
+	return Content{Kind: settle.Special}, nil
+}
+
+func (r restorer) digest(name string, before fs.FileInfo) (settle.Digest, error) {
+	file, err := r.root.Open(name)
+	if err != nil {
+		return settle.Digest{}, err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	if _, err := io.Copy(hash, file); err != nil {
+		return settle.Digest{}, err
+	}
+	after, err := r.root.Lstat(name)
+	if err == nil && !(os.SameFile(before, after) && before.ModTime().Equal(after.ModTime())) {
+		err = inTheWay(name, false)
+	}
+	return settle.Digest(hash.Sum(nil)), err
+}

@@ -1,0 +1,36 @@
+package settlecmd
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+)
+
+func (a *app) newEachCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "each GLOB... [flags] -- COMMAND [ARG...]",
+		Short: "Run a command once for each file, and again only where the inputs changed",
+		Long: `Do what 'settle run' does, once for each file that a GLOB selects, in parallel
+and with the output in path order. {} stands for the file in the command, -i, -o
+and --depfile. The file itself always counts; -i or --depfile must say what else does.`,
+		Example: `  settle each '**/*.go' -i {} -- gofmt -l {}
+  settle each '**/*.go' -i {} -o {} -- gofmt -w {}
+  settle each 'src/*.c' --depfile {}.d -o {}.o -- cc -MD -c {} -o {}.o`,
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if f.request.Files, f.request.Args, err = splitAtDash(cmd, args); err != nil {
+				return err
+			}
+			if len(f.request.Files) == 0 {
+				return errors.New("name the files with a GLOB before --: " + cmd.UseLine())
+			}
+			if f.jobs < 0 {
+				return errors.New("--jobs cannot be negative")
+			}
+			return a.run(cmd, &f)
+		},
+	}
+	f.register(cmd)
+	cmd.Flags().IntVarP(&f.jobs, "jobs", "j", 0, "run up to `N` commands at once (default: one for each CPU)")
+	return cmd
+}

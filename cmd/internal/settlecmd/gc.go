@@ -1,0 +1,98 @@
+package settlecmd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fsclock/fsclock/cmd/internal/config"
+	"github.com/fsclock/fsclock/cmd/internal/outputs"
+	"github.com/fsclock/fsclock/settle/cache"
+)
+
+type gcFlags struct {
+	maxSize        config.Size
+	maxAge         config.Age
+	facts          string
+	unpinAll, json bool
+}
+
+func (a *app) newGCCommand() *cobra.Command {
+	var f gcFlags
+	cmd := &cobra.Command{
+		Use:   "gc",
+		Short: "Trim the stored results to their size and age caps",
+		Long: `Remove the least recently used results until the store is within its caps, and
+what killed runs left behind. Marks and pinned results stay. Runs also do this
+by themselves when it is due.`,
+		Example: `  settle gc
+  settle gc --max-size 500MB --max-age 7d`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.gc(cmd.Context(), &f) },
+	}
+	cmd.Flags().Var(&f.maxSize, "max-size", "keep at most this much (default 5GiB)")
+	cmd.Flags().Var(&f.maxAge, "max-age", "remove results unused for this long (default 30d)")
+	cmd.Flags().BoolVar(&f.unpinAll, "unpin-all", false, "first remove every pin")
+	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")
+	registerFacts(cmd, &f.facts)
+	return cmd
+}
+
+func (a *app) gc(ctx context.Context, f *gcFlags) error {
+	loaded, err := config.Load(a.root)
+	if err != nil {
+		return err
+	}
+	if err := a.enterRoot(); err != nil {
+		return err
+	}
+	loaded.Cache.Enabled = true // a cache that was turned off may still take up room
+	opts := a.cacheOptions(settings{Config: loaded})
+	opts.MaxSize = cmp.Or(int64(f.maxSize), opts.MaxSize)
+	opts.MaxAge = cmp.Or(time.Duration(f.maxAge), opts.MaxAge)
+	var report cache.GCReport
+	_, err = a.withCache(ctx, opts, f.facts, func(c *cache.Cache) (err error) {
+		if f.unpinAll {
+			if _, err := c.UnpinAll(ctx); err != nil {
+				return err
+			}
+		}
+		if report, err = c.GC(ctx); err != nil {
+			return err
+		}
+		tree := outputs.Open(c.Index(), nil)
+		return cmp.Or(tree.Sweep(), tree.Close())
+	})
+	if err != nil {
+		return err
+	}
+	return a.printGCReport(report, f.json)
+}
+
+func (a *app) printGCReport(report cache.GCReport, json bool) (err error) {
+	if json {
+		_, err = fmt.Fprintf(a.stdout, `{"removed":%d,"freed":%d,"results":%d,"size":%d,"pinned":%d}`+"\n",
+			report.Removed, report.Freed, report.Results, report.Size, report.Pinned)
+		return err
+	}
+	noun := "results"
+	if report.Removed == 1 {
+		noun = "result"
+	}
+	_, err = fmt.Fprintf(a.stdout, "removed %d %s (%s); kept %d (%s), %d pinned\n",
+		report.Removed, noun, roundedSize(report.Freed), report.Results, roundedSize(report.Size), report.Pinned)
+	return err
+}
+
+func roundedSize(bytes int64) string {
+	switch {
+	case bytes >= 1<<30:
+		return fmt.Sprintf("%.1f GiB", float64(bytes)/(1<<30))
+	case bytes >= 1<<20:
+		return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20))
+	}
+	return fmt.Sprintf("%d KiB", bytes>>10)
+}

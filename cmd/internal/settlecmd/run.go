@@ -1,0 +1,46 @@
+package settlecmd
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+)
+
+func (a *app) newRunCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "run [flags] -- COMMAND [ARG...]",
+		Short: "Run a command, or replay it if nothing that it depends on has changed",
+		Long: `Run a command. Next time, if its inputs, arguments, executable and environment
+are the same, replay its stdout, stderr and exit code, and restore its outputs.
+
+The inputs are the whole tree less the outputs, until -i or --depfile narrows them.
+A restore never replaces a file that settle did not leave there: the command runs instead.`,
+		Example: `  settle run -- go vet ./...
+  settle run -i src -i package.json -o dist -- npm run build
+  settle run --depfile a.d -o a.o -- cc -MD -c a.c
+  settle run --pure --remote /mnt/cache -o bin -- make`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			before, command, err := splitAtDash(cmd, args)
+			if err != nil {
+				return err
+			}
+			if len(before) > 0 {
+				return fmt.Errorf("unexpected %q before --: quote globs, and give each its own -i or -o", before[0])
+			}
+			f.request.Args = command
+			return a.run(cmd, &f)
+		},
+	}
+	f.register(cmd)
+	return cmd
+}
+
+func splitAtDash(cmd *cobra.Command, args []string) (before, command []string, err error) {
+	dash := cmd.ArgsLenAtDash()
+	if dash < 0 || dash == len(args) {
+		return nil, nil, errors.New("put the command after --: " + cmd.UseLine())
+	}
+	return args[:dash], args[dash:], nil
+}

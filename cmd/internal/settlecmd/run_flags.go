@@ -1,0 +1,108 @@
+package settlecmd
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fsclock/fsclock/cmd/internal/child"
+	"github.com/fsclock/fsclock/cmd/internal/runner"
+	"github.com/fsclock/fsclock/settle/cache"
+)
+
+// runFlags are the flags of run and each.
+type runFlags struct {
+	tree           treeFlags
+	request        runner.Request
+	facts, remote  string
+	remoteReadOnly bool
+	jobs           int
+}
+
+func (f *runFlags) register(cmd *cobra.Command) {
+	f.tree.register(cmd)
+	registerFacts(cmd, &f.facts)
+	flags, request := cmd.Flags(), &f.request
+	flags.StringArrayVarP(&request.Inputs, "input", "i", nil, "depend on what `GLOB` matches (repeatable)")
+	flags.StringArrayVarP(&request.Outputs, "output", "o", nil, "store and restore what `GLOB` matches (repeatable)")
+	flags.StringVar(&request.Depfile, "depfile", "", "depend on what the command lists in `FILE`, as cc -MD does")
+	flags.StringArrayVar(&request.Env.Named, "env", nil, "pass and key only the variable `NAME` (repeatable; also PREFIX* or NAME=value)")
+	flags.BoolVar(&request.KeyStdin, "stdin", false, "read all of standard input, key it and pass it on")
+	flags.BoolVar(&request.Pure, "pure", false, "the result holds on any machine: pass only named variables, and share it")
+	flags.StringVar(&f.remote, "remote", "", "share --pure results through `PLACE`, a folder or an http(s) URL")
+	flags.BoolVar(&f.remoteReadOnly, "remote-read-only", false, "take results from the remote, but send none")
+	flags.BoolVar(&request.CacheFailures, "cache-failures", false, "store and replay failing runs too")
+	flags.BoolVar(&request.Force, "force", false, "run anyway, and store the result")
+	flags.BoolVar(&request.Verify, "verify", false, "run anyway, and fail if the stored exit code or outputs differ")
+	flags.BoolVarP(&request.DryRun, "dry-run", "n", false, "print 'run' or 'replay', and do neither")
+	flags.BoolVar(&request.Explain, "explain", false, "say what caused a miss, or what a hit rests on")
+	flags.BoolVar(&request.Pin, "pin", false, "keep this result whatever the size and age caps")
+	flags.BoolVar(&request.Unpin, "unpin", false, "leave this result to the caps again")
+	cmd.MarkFlagsMutuallyExclusive("force", "verify")
+	cmd.MarkFlagsMutuallyExclusive("verify", "no-cache")
+	cmd.MarkFlagsMutuallyExclusive("pin", "unpin", "dry-run")
+}
+
+// run carries out run or each.
+func (a *app) run(cmd *cobra.Command, f *runFlags) error {
+	s, err := a.settings(cmd, &f.tree)
+	if err != nil {
+		return err
+	}
+	if err := a.enterRoot(); err != nil {
+		return err
+	}
+	s.Cache.Remote = cmp.Or(f.remote, s.Cache.Remote)
+	if cmd.Flags().Changed("remote-read-only") {
+		s.Cache.RemoteReadOnly = f.remoteReadOnly
+	}
+	request := f.request
+	request.Exclude, request.Gitignore = s.Exclude, s.Gitignore
+	request.RequireCacheable = s.Cache.RequireCacheable
+	request.Own = []string{f.facts, os.Getenv("SETTLE_DIR")}
+	if !isURL(s.Cache.Remote) {
+		request.Own = append(request.Own, s.Cache.Remote)
+	}
+	job, err := runner.New(request, a.stdout, a.stderr)
+	if err == nil {
+		defer job.Reraise()
+		err = a.runCached(cmd, f, s, job)
+	}
+	if unstarted, ok := errors.AsType[*child.StartError](err); ok {
+		a.say("%v", unstarted)
+		return exitStatus(unstarted.Code())
+	}
+	return err
+}
+
+func (a *app) runCached(cmd *cobra.Command, f *runFlags, s settings, job *runner.Runner) (err error) {
+	opts := a.cacheOptions(s)
+	opts.Rules = []cache.AnyRule{job.Rule()}
+	opts.Force, opts.Verify = job.Force, job.Verify
+	opts.Jobs = min(cmp.Or(f.jobs, runtime.GOMAXPROCS(0)), child.MaxParallel())
+	switch {
+	case job.Pure && s.Cache.Enabled && s.Cache.Remote != "":
+		if opts.Remote, err = openRemote(s.Cache); err != nil {
+			return err
+		}
+	case f.remote != "" && !job.Pure:
+		a.say("--remote is not used: results are shared only with --pure")
+	}
+	var code int
+	stats, err := a.withCache(cmd.Context(), opts, f.facts, func(c *cache.Cache) (err error) {
+		code, err = job.Run(cmd.Context(), c, s.Cache.Enabled, os.Stdin)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	s.disabledBy = cmp.Or(s.disabledBy, job.Disabled(), stats.Disabled)
+	a.printCacheStats(s, stats)
+	if code != 0 {
+		return exitStatus(code)
+	}
+	return nil
+}
