@@ -134,8 +134,7 @@ func (f *fact) tag() byte {
 	return "-fdls"[f.kind]
 }
 
-// appendTo adds the name and all that counts about it to a digest's input.
-func (f *fact) appendTo(input []byte, name string) []byte {
-	input = append(append(input, name...), 0, f.tag())
-	return append(input, f.digest[:]...)
+// appendDigestLine adds a name, and all that counts about it, to a tree digest's input.
+func appendDigestLine(input []byte, name string, tag byte, digest *Digest) []byte {
+	return append(append(append(input, name...), 0, tag), digest[:]...)
 }

@@ -19,7 +19,8 @@ type examiner struct {
 	// content, if set, receives the bytes of the file that is read.
 	content *bytes.Buffer
 
-	reused  int64 // not yet added to the Index's count
+	mount   *mount // of the last file
+	reused  int64  // not yet added to the Index's count
 	scratch []byte
 	listing listing
 }
@@ -47,37 +48,54 @@ func (p *place) path() string { return childPath(p.dirPath, p.name) }
 // If nothing is there, the new fact is zero.
 func (x *examiner) examine(at *place, f *fact) (changed bool, err error) {
 	if f.verdict == Settled || f.kind != File {
-		stat, m, err := x.run.lstat(at.dir, at.name)
-		if err == nil && f.verdict == Settled && x.reuses(at, m, &f.stamp, &stat) {
-			x.reused++
-			return false, nil
-		}
+		raw, err := at.dir.Lstat(at.name)
 		if err != nil {
 			return x.failed(at, f, err)
 		}
-		if !stat.Mode.IsRegular() {
-			return x.examineOther(at, f, stat)
+		if f.verdict == Settled && x.reuses(at, &f.stamp, &raw) {
+			return false, nil
+		}
+		if !raw.Mode.IsRegular() {
+			return x.examineRaw(at, f, &raw)
 		}
 	}
 	return x.examineFile(at, f)
 }
 
-// reuses reports whether a settled stamp spares reading the file.
-func (x *examiner) reuses(at *place, m *mount, settled *Stamp, now *Stat) bool {
-	if !m.believes(settled, now) || x.ix.opts.Verify || x.content != nil {
+// reuses reports whether a settled stamp spares reading the file, and counts it if so.
+func (x *examiner) reuses(at *place, settled *Stamp, now *disk.Stat) bool {
+	if x.mount == nil || x.mount.device != now.Device {
+		var err error
+		if x.mount, err = x.run.mountAt(at.dir, at.name, now.Device); err != nil {
+			return false
+		}
+	}
+	if !x.mount.believes(settled, now) || x.ix.opts.Verify || x.content != nil {
 		return false
 	}
-	if !m.policy.CachedAttributes {
-		return true
+	if x.mount.policy.CachedAttributes && !x.serverAgrees(at, settled) {
+		return false
 	}
-	// Opening makes a network filesystem ask its server.
+	x.reused++
+	return true
+}
+
+// serverAgrees opens the file, which makes a network filesystem ask its server.
+func (x *examiner) serverAgrees(at *place, settled *Stamp) bool {
 	file, err := at.dir.Open(at.name)
 	if err != nil {
 		return false
 	}
 	defer file.Close()
-	raw, err := file.Stat()
-	return err == nil && m.stat(&raw) == settled.Stat
+	return x.stillBelieves(file, settled)
+}
+
+func (x *examiner) examineRaw(at *place, f *fact, raw *disk.Stat) (bool, error) {
+	m, err := x.run.mountAt(at.dir, at.name, raw.Device)
+	if err != nil {
+		return x.failed(at, f, err)
+	}
+	return x.examineOther(at, f, m.stat(raw))
 }
 
 func (x *examiner) failed(at *place, f *fact, err error) (bool, error) {
@@ -107,8 +125,8 @@ func (x *examiner) examineFile(at *place, f *fact) (bool, error) {
 	file, openErr := at.dir.Open(at.name)
 	if openErr != nil {
 		// It may have become a symlink or a socket since it was listed.
-		if stat, _, err := x.run.lstat(at.dir, at.name); err == nil && kindOf(stat.Mode) != File {
-			return x.examineOther(at, f, stat)
+		if raw, err := at.dir.Lstat(at.name); err == nil && !raw.Mode.IsRegular() {
+			return x.examineRaw(at, f, &raw)
 		}
 		return x.failed(at, f, openErr)
 	}
@@ -142,11 +160,7 @@ func (x *examiner) stillBelieves(open handle, settled *Stamp) bool {
 		return false
 	}
 	m, err := x.run.mountOf(raw.Device, open.Mount)
-	if err != nil {
-		return false
-	}
-	now := m.stat(&raw)
-	return m.believes(settled, &now)
+	return err == nil && m.believes(settled, &raw)
 }
 
 func (x *examiner) read(file disk.File, size int64) (Digest, error) {
@@ -157,7 +171,7 @@ func (x *examiner) read(file disk.File, size int64) (Digest, error) {
 		x.beforeRead(size)
 	}
 	if x.content == nil {
-		return digest.Algorithm(x.ix.opts.Hash).File(x.ctx, file, size, func(n int) { x.ix.bytes.Add(int64(n)) })
+		return digest.Algorithm(x.ix.opts.Hash).File(x.ctx, file, size, x.ix.opts.Workers, func(n int) { x.ix.bytes.Add(int64(n)) })
 	}
 	if size > MaxReadFile {
 		return Digest{}, errTooLargeToHold

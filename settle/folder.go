@@ -18,6 +18,22 @@ type folder struct {
 	// incidental is set if the folder exists to hold something excluded, so that
 	// making it ahead of an output changes no digest.
 	incidental bool
+
+	// Set by summarize.
+	countsAlone bool   // it counts even if no subfolder does
+	files       Digest // of the selected entries that are not folders
+}
+
+// summarize digests the folder's own entries, on the worker that has them at hand. It returns scratch, grown.
+func (f *folder) summarize(hash Hash, namesOnly bool, scratch []byte) []byte {
+	f.countsAlone = f.countsEmpty() || f.hasSelected()
+	if f.skipped == nil && !namesOnly {
+		f.files = *f.record.own().digest()
+		return scratch
+	}
+	scratch = f.record.appendFiles(scratch[:0], f.skipped, namesOnly)
+	f.files = hash.Sum(scratch)
+	return scratch
 }
 
 func (f *folder) name() string {
@@ -54,7 +70,7 @@ func (f *folder) countsEmpty() bool {
 }
 
 func (f *folder) counts() bool {
-	return f.countsEmpty() || f.hasSelected() || slices.ContainsFunc(f.subfolders, func(sub folder) bool { return sub.counts() })
+	return f.countsAlone || slices.ContainsFunc(f.subfolders, func(sub folder) bool { return sub.counts() })
 }
 
 // folders visits the folder and all below it that exist.
@@ -75,33 +91,27 @@ func (f *folder) folders(yield func(*folder) bool) bool {
 
 // treeHasher computes folders' digests, in one buffer used as a stack.
 type treeHasher struct {
-	hash      Hash
-	namesOnly bool
-	input     []byte
+	hash  Hash
+	input []byte
 }
 
 // digest returns the folder's digest, and whether it counts. With no subfolder
-// that counts it is the digest of its other entries, which the record holds.
+// that counts, it is the digest of its other entries.
 func (h *treeHasher) digest(f *folder) (Digest, bool) {
+	if len(f.subfolders) == 0 {
+		return f.files, f.countsAlone
+	}
 	base := len(h.input)
 	defer func() { h.input = h.input[:base] }()
-	var files Digest
-	if f.record != nil && f.skipped == nil && !h.namesOnly {
-		files = *f.record.own().digest()
-	} else {
-		h.input = f.record.appendFiles(h.input, f.skipped, h.namesOnly)
-		files, h.input = h.hash.Sum(h.input[base:]), h.input[:base]
-	}
-
-	h.input = append(append(h.input, 'd'), files[:]...)
+	h.input = append(append(h.input, 'd'), f.files[:]...)
 	bare := len(h.input)
 	for i := range f.subfolders {
 		if digest, counts := h.digest(&f.subfolders[i]); counts {
-			h.input = (&fact{kind: Dir, digest: digest}).appendTo(h.input, f.subfolders[i].name())
+			h.input = appendDigestLine(h.input, f.subfolders[i].name(), 'd', &digest)
 		}
 	}
 	if len(h.input) == bare {
-		return files, f.countsEmpty() || f.hasSelected()
+		return f.files, f.countsAlone
 	}
 	return h.hash.Sum(h.input[base:]), true
 }

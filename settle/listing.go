@@ -113,7 +113,7 @@ func (x *examiner) listingUnchanged(dir disk.Dir, path string, old record, settl
 	if err != nil {
 		return false, err
 	}
-	if now := m.stat(&raw); !m.believes(settled, &now) {
+	if !m.believes(settled, &raw) {
 		return false, nil
 	}
 	if !m.policy.AlwaysListed && !x.ix.opts.Verify {

@@ -157,7 +157,7 @@ func (r record) appendFiles(input []byte, skipped bitset, namesOnly bool) []byte
 	for i := range r.count() {
 		if stored := r.entry(i); stored.isLeaf() && !skipped.has(i) {
 			f := stored.seen(namesOnly)
-			input = f.appendTo(input, r.name(i))
+			input = appendDigestLine(input, r.name(i), f.tag(), &f.digest)
 		}
 	}
 	return input
@@ -166,9 +166,10 @@ func (r record) appendFiles(input []byte, skipped bitset, namesOnly bool) []byte
 // storedFact is a fact inside a record.
 type storedFact [factSize]byte
 
-func (s *storedFact) kind() Kind       { return Kind(s[kindAt]) }
-func (s *storedFact) verdict() Verdict { return Verdict(s[verdictAt]) }
-func (s *storedFact) digest() *Digest  { return (*Digest)(s[stampSize:]) }
+func (s *storedFact) kind() Kind              { return Kind(s[kindAt]) }
+func (s *storedFact) verdict() Verdict        { return Verdict(s[verdictAt]) }
+func (s *storedFact) stamp() *[stampSize]byte { return (*[stampSize]byte)(s[:]) }
+func (s *storedFact) digest() *Digest         { return (*Digest)(s[stampSize:]) }
 
 // isLeaf reports whether something other than a folder is there.
 func (s *storedFact) isLeaf() bool { return s.kind() != Dir && s.kind() != 0 }
@@ -182,12 +183,12 @@ func (s *storedFact) seen(kindOnly bool) fact {
 		return fact{kind: s.kind()}
 	}
 	f := fact{digest: *s.digest(), kind: s.kind(), verdict: s.verdict()}
-	f.stamp.decode((*[stampSize]byte)(s[:]))
+	f.stamp.decode(s.stamp())
 	return f
 }
 
 func (s *storedFact) set(f fact) {
-	f.stamp.encode((*[stampSize]byte)(s[:]))
+	f.stamp.encode(s.stamp())
 	*s.digest() = f.digest
 	s[kindAt], s[verdictAt] = byte(f.kind), byte(f.verdict)
 }

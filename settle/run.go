@@ -125,8 +125,12 @@ func (m *mount) stat(raw *disk.Stat) Stat {
 }
 
 // believes reports whether a stamp that was settled still stands for a file seen as now.
-func (m *mount) believes(settled *Stamp, now *Stat) bool {
-	return m.policy.Trusted && settled.Stat == *now && (settled.Scope == m.oldScope || settled.Scope == m.youngScope)
+// It is m.stat(now) == settled.Stat spelled out, because this is the hottest code there is.
+func (m *mount) believes(settled *Stamp, now *disk.Stat) bool {
+	return m.policy.Trusted && (settled.Scope == m.oldScope || settled.Scope == m.youngScope) &&
+		settled.Size == now.Size && settled.Mtime == now.Mtime && settled.Ctime == now.Ctime && settled.Mode == now.Mode &&
+		settled.ID.Volume == m.volume && settled.ID.High == now.InodeHi && settled.ID.Low == now.Inode &&
+		settled.Sequence == now.Sequence
 }
 
 // judge applies a Start to the times that decide on this mount. A real change

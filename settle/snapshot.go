@@ -39,7 +39,7 @@ type followedLink struct{ path, real string }
 func (s *Snapshot) Digest() Digest {
 	defer runtime.KeepAlive(s)
 	s.digesting.Do(func() {
-		hasher := treeHasher{hash: s.ix.opts.Hash, namesOnly: s.sel.NamesOnly}
+		hasher := treeHasher{hash: s.ix.opts.Hash}
 		if len(s.trees) == 1 && s.trees[0].path == "." && len(s.named)+len(s.links) == 0 {
 			s.digest, _ = hasher.digest(s.trees[0])
 			return
@@ -47,14 +47,14 @@ func (s *Snapshot) Digest() Digest {
 		input := []byte{'s'}
 		for _, tree := range s.trees {
 			if digest, counts := hasher.digest(tree); counts {
-				input = (&fact{kind: Dir, digest: digest}).appendTo(input, tree.path)
+				input = appendDigestLine(input, tree.path, 'd', &digest)
 			}
 		}
 		for _, named := range s.named {
-			input = named.appendTo(input, named.path)
+			input = appendDigestLine(input, named.path, named.tag(), &named.digest)
 		}
 		for _, link := range s.links {
-			input = (&fact{digest: hasher.hash.Sum([]byte(link.real))}).appendTo(input, link.path)
+			input = appendDigestLine(input, link.path, '>', new(hasher.hash.Sum([]byte(link.real))))
 		}
 		s.digest = hasher.hash.Sum(input)
 	})

@@ -18,10 +18,6 @@ const (
 	// MaxEntries is how many names a scan will visit.
 	MaxEntries = 50_000_000
 
-	// A range longer than this is split, so that all workers share a huge folder.
-	longRange = 1024
-	// Before reading a file this large, a worker hands on the rest of its range.
-	largeFile = 1 << 20
 	// maxErrors bounds the report of a scan that fails everywhere.
 	maxErrors = 100
 )
@@ -76,18 +72,6 @@ func (w *walk) fail(err error) {
 	}
 }
 
-// job is an open folder whose entries are being examined, perhaps by several workers.
-type job struct {
-	folder *folder
-	dir    disk.Dir
-	old    record // as it was listed; read-only unless it is the draft too
-	rewind rewind
-	ranges atomic.Int32 // still unfinished
-
-	mu    sync.Mutex
-	draft draft
-}
-
 // worker takes a walk's tasks.
 type worker struct {
 	*walk
@@ -95,6 +79,7 @@ type worker struct {
 	task       task // the rest of the range in hand
 	spareJob   *job
 	subfolders []folder
+	batch      batch
 }
 
 func (w *walk) work() {
@@ -202,76 +187,4 @@ func (k *worker) follow(f *folder, dir disk.Dir, name string, selected bool) boo
 		k.links = append(k.links, reach{childPath(f.path, name), inner})
 	}
 	return selected
-}
-
-func (k *worker) examineRange(t task) {
-	j := t.job
-	k.task = t
-	for k.task.end-k.task.start > longRange && k.ix.opts.Workers > 1 {
-		k.share((k.task.start + k.task.end) / 2)
-	}
-	at := place{dir: j.dir, dirPath: j.folder.path}
-	for k.task.start < k.task.end {
-		i := k.task.start
-		k.task.start++
-		stored := j.old.entry(i)
-		if stored.kind() == Dir || j.folder.skipped.has(i) {
-			continue
-		}
-		at.name = j.old.name(i)
-		f := stored.get(&j.rewind)
-		if changed, err := k.x.examine(&at, &f); changed {
-			j.update(i, f, k.x.era)
-		} else if err != nil && k.ctx.Err() != nil {
-			break
-		} else if err != nil {
-			k.fail(err)
-		}
-	}
-	k.x.flushCounts()
-
-	// What was learned is published even if the walk was cancelled or failed.
-	if j.ranges.Add(-1) == 0 {
-		j.dir.Close()
-		k.x.publish(&j.draft)
-		j.folder.record = j.draft.record
-		k.spareJob = j
-	}
-}
-
-func (k *worker) shareBeforeRead(size int64) {
-	switch left := k.task.end - k.task.start; {
-	case left == 0 || k.ix.opts.Workers == 1:
-	case size >= largeFile:
-		k.share(k.task.start)
-	case k.queue.hungry() || size >= largeFile/16 && k.task.job.ranges.Load() == 1:
-		k.share(k.task.start + left/2)
-	}
-}
-
-// share hands the range in hand, from entry i on, to another worker.
-func (k *worker) share(i int) {
-	rest := k.task
-	rest.start, k.task.end = i, i
-	rest.job.ranges.Add(1)
-	k.queue.pushRange(rest)
-}
-
-// update stores what was learned of entry i.
-func (j *job) update(i int, f fact, now era) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	d := &j.draft
-	was := d.entry(i).seen(false)
-	if was == f {
-		return
-	}
-	if !d.private {
-		d.record, d.private = d.clone(now), true
-	}
-	if was.kind != f.kind { // it changed after the listing, which is therefore out of date
-		d.own().unsettle()
-	}
-	d.entry(i).set(f)
-	d.worthSaving = d.worthSaving || f.verdict == Settled || was.verdict == Settled
 }

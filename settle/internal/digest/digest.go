@@ -39,8 +39,13 @@ type Source interface {
 }
 
 // File hashes a file from its start to its end. The size that stat gave is
-// only a hint. It calls progress with the length of each piece.
-func (a Algorithm) File(ctx context.Context, file Source, size int64, progress func(n int)) ([32]byte, error) {
+// only a hint. It calls progress with the length of each piece, from up to workers goroutines.
+func (a Algorithm) File(ctx context.Context, file Source, size int64, workers int, progress func(n int)) ([32]byte, error) {
+	if a == BLAKE3 && size >= parallelFrom && workers > 1 {
+		if sum, ok, err := blake3Parallel(ctx, file, size, workers, progress); ok || err != nil {
+			return sum, err
+		}
+	}
 	buf := buffers.Get().(*[bufferSize]byte)
 	defer buffers.Put(buf)
 	var stream hash.Hash

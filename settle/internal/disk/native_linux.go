@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"strconv"
 	"sync"
+	"syscall"
 	"time"
 	"unsafe"
 
@@ -37,7 +38,7 @@ func openat(dir int, name string, flags int) (int, error) {
 	if !c.set(name) {
 		return unix.Openat(dir, name, flags, perm)
 	}
-	fd, _, errno := unix.Syscall6(unix.SYS_OPENAT, uintptr(dir), uintptr(unsafe.Pointer(&c)), uintptr(flags|unix.O_LARGEFILE), perm, 0, 0)
+	fd, _, errno := syscall.Syscall6(unix.SYS_OPENAT, uintptr(dir), uintptr(unsafe.Pointer(&c)), uintptr(flags|unix.O_LARGEFILE), perm, 0, 0)
 	if errno != 0 {
 		return -1, errno
 	}
@@ -120,7 +121,7 @@ func (f posixFile) Writers() Writers {
 }
 
 func (f posixFile) setLease(lease uintptr) unix.Errno {
-	_, _, errno := unix.RawSyscall(unix.SYS_FCNTL, uintptr(f), unix.F_SETLEASE, lease)
+	_, _, errno := syscall.RawSyscall(unix.SYS_FCNTL, uintptr(f), unix.F_SETLEASE, lease)
 	return errno
 }
 

@@ -131,12 +131,13 @@ func (d posixDir) Create(name string) (File, error) {
 
 func (d posixDir) Stat() (Stat, error) { return posixFile(d).Stat() }
 
-func (d posixDir) Lstat(name string) (Stat, error) {
+func (d posixDir) Lstat(name string) (stat Stat, err error) {
 	var raw unix.Stat_t
 	if err := retryErr(func() error { return lstatat(int(d), name, &raw) }); err != nil {
 		return Stat{}, pathError("lstat", name, err)
 	}
-	return statOf(&raw), nil
+	stat.fill(&raw)
+	return stat, nil
 }
 
 func (d posixDir) Readlink(name string) (string, error) {
@@ -196,12 +197,13 @@ func (d posixDir) Sync() error {
 
 func (d posixDir) Close() error { return unix.Close(int(d)) }
 
-func (f posixFile) Stat() (Stat, error) {
+func (f posixFile) Stat() (stat Stat, err error) {
 	var raw unix.Stat_t
 	if err := retryErr(func() error { return unix.Fstat(int(f), &raw) }); err != nil {
 		return Stat{}, err
 	}
-	return statOf(&raw), nil
+	stat.fill(&raw)
+	return stat, nil
 }
 
 func (f posixFile) Read(p []byte) (int, error) {
@@ -250,15 +252,11 @@ func (f posixFile) Map(offset int64, size int) ([]byte, func(), error) {
 	return data, func() { unix.Munmap(data) }, nil
 }
 
-func statOf(raw *unix.Stat_t) Stat {
-	return Stat{
-		Size:   raw.Size,
-		Mtime:  Time{int64(raw.Mtim.Sec), int32(raw.Mtim.Nsec)},
-		Ctime:  Time{int64(raw.Ctim.Sec), int32(raw.Ctim.Nsec)},
-		Mode:   modeOf(uint32(raw.Mode)),
-		Device: uint64(raw.Dev),
-		Inode:  raw.Ino,
-	}
+func (s *Stat) fill(raw *unix.Stat_t) {
+	s.Size, s.Mode = raw.Size, modeOf(uint32(raw.Mode))
+	s.Mtime = Time{int64(raw.Mtim.Sec), int32(raw.Mtim.Nsec)}
+	s.Ctime = Time{int64(raw.Ctim.Sec), int32(raw.Ctim.Nsec)}
+	s.Device, s.Inode = uint64(raw.Dev), raw.Ino
 }
 
 // fileTypes is indexed by the type bits of st_mode, which are also d_type.
