@@ -33,7 +33,7 @@ func (e effect) remedy() string {
 	case randomness:
 		return "use Task.Rand, or a fixed seed"
 	case network:
-		return "use Task.Dial"
+		return "do it inside Task.Network"
 	case streams:
 		return "return the text, since a hit prints and reads nothing"
 	}
@@ -107,6 +107,10 @@ var effects = map[string][]listing{
 	"syscall":                  systemCalls,
 	"golang.org/x/sys/unix":    systemCalls,
 	"golang.org/x/sys/windows": systemCalls,
+
+	// These run only the functions that they are given, which count where they are written.
+	"golang.org/x/sync/errgroup":     nil,
+	"golang.org/x/sync/singleflight": nil,
 
 	settlePath: {{files, "Open Index.* Stamper.* Watch.*"}},
 }

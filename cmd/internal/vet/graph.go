@@ -13,7 +13,8 @@ import (
 
 // maxAlike bounds the findings of one effect that a function passes to its
 // callers. A large library has hundreds, and the first few make the point.
-const maxAlike = 5
+// Of the dynamic calls, one does.
+const maxAlike = 3
 
 // finding is an effect and the calls that lead to it. It is stored in facts.
 type finding struct {
@@ -36,7 +37,8 @@ func (s *summary) add(found finding) bool {
 			continue
 		}
 		alike++
-		if alike == maxAlike || known.Place == found.Place && known.Path[len(known.Path)-1] == found.Path[len(found.Path)-1] {
+		same := known.Place == found.Place && known.Path[len(known.Path)-1] == found.Path[len(found.Path)-1]
+		if same || alike == maxAlike || found.Effect == unknown {
 			return false
 		}
 	}

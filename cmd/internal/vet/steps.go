@@ -136,6 +136,9 @@ func (w *walker) call(call *ast.CallExpr) (descend bool) {
 		// The work is an outside command, which its inputs vouch for.
 		w.walk(call.Args[0])
 		return false
+	case isNamed(callee, cachePath, "Task.Network"):
+		// The run is not stored, whatever the work does.
+		return false
 	case isNamed(callee, "go/parser", "ParseFile") && len(call.Args) == 4 && w.info.Types[call.Args[2]].IsNil():
 		w.add(step{pos: call.Pos(), name: "parser.ParseFile with no source", effect: files})
 	}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"math/rand/v2"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -37,6 +38,7 @@ var clean = &rule{Name: "clean", Purity: cache.Pure, Do: func(t *cache.Task) (st
 	for word := range slices.Values([]string{"a"}) {
 		helper.Apply(local, word)
 	}
+	t.Network(func(context.Context) error { _, err := net.LookupHost("localhost"); return err })
 	return "", t.Observe(cache.Inputs{}, func() ([]string, error) { return nil, exec.Command("cc").Run() })
 }}
 
