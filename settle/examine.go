@@ -19,6 +19,7 @@ type examiner struct {
 	// content, if set, receives the bytes of the file that is read.
 	content *bytes.Buffer
 
+	cursor  cursor
 	mount   *mount // of the last file
 	reused  int64  // not yet added to the Index's count
 	scratch []byte

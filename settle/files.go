@@ -124,11 +124,12 @@ func (ix *Index) openDir(path string) (disk.Dir, error) {
 // finder examines files by path, with no listing. It keeps the last folder open.
 type finder struct {
 	examiner
-	root   disk.Dir // opened with the second folder, when it starts to pay
-	at     place
-	record record
-	rewind rewind
-	next   int // the entry after the last one found
+	root         disk.Dir // opened with the second folder, when it starts to pay
+	at           place
+	record       record
+	rewind       rewind
+	next         int // the entry after the last one found
+	maybePending bool
 }
 
 func (x *finder) close() {
@@ -174,9 +175,11 @@ func (x *finder) findHere(path string) (fact, error) {
 	}
 	x.at.name = name
 
-	known, pending := x.ix.table.pendingFact(dirPath, name, x.era)
-	if !pending {
-		known = x.recorded(name)
+	known := x.recorded(name)
+	if x.maybePending {
+		if f, ok := x.ix.table.pendingFact(dirPath, name, x.era); ok {
+			known = f
+		}
 	}
 	f := known
 	if f.verdict != Settled {
@@ -185,6 +188,7 @@ func (x *finder) findHere(path string) (fact, error) {
 	changed, err := x.examine(&x.at, &f)
 	if changed && f != known && f.kind == File && (f.verdict == Settled || known.verdict == Settled) {
 		x.ix.table.addPending(dirPath, name, f, x.era)
+		x.maybePending = true
 	}
 	return f, err
 }
@@ -209,7 +213,8 @@ func (x *finder) enter(path string) (err error) {
 		return err
 	}
 	x.at = place{dir: dir, dirPath: path}
-	x.record, x.next = x.ix.table.published(path), 0
+	x.record, x.maybePending = x.ix.table.published(path, &x.cursor)
+	x.next = 0
 	x.rewind = x.record.rewoundBy(x.era)
 	return nil
 }

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// maxWorkers keeps a scan, at two descriptors a worker, within a limit of 64.
-	maxWorkers = 24
+	// maxWorkers keeps a scan, at three descriptors a worker, within a limit of 64.
+	maxWorkers = 16
 	// sharedRunAge is how long calls about single files share one probe. An older
 	// probe is never unsafe, but it settles less.
 	sharedRunAge = 5 * time.Millisecond
@@ -33,7 +33,7 @@ type Options struct {
 	// Verify reads everything, and notes in Index.Lies each stamp that would have misled.
 	Verify bool
 	// Workers is how many files are examined at once. The default is one a core,
-	// up to 24. With 1, no goroutine is started.
+	// up to 16. With 1, no goroutine is started.
 	Workers int
 	Disk    Disk
 	// Warn is told, at most once, of a stored index that cannot be used.
@@ -131,7 +131,7 @@ type Record struct {
 func (ix *Index) Recorded(path string) (Record, bool) {
 	defer runtime.KeepAlive(ix)
 	dir, name := splitPath(ix.relative(tidyPath(path)))
-	rec := ix.table.current(dir, eraOf(ix.opts.Disk.Clock()))
+	rec := ix.table.current(dir, eraOf(ix.opts.Disk.Clock()), new(cursor))
 	i, found := rec.find(name)
 	if !found || rec.entry(i).kind() != File || rec.entry(i).verdict() == Unjudged {
 		return Record{}, false

@@ -3,10 +3,10 @@ package settle
 import (
 	"fmt"
 	"io"
-	"maps"
 	"runtime"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/fsclock/fsclock/settle/internal/disk"
@@ -37,59 +37,23 @@ func (ix *Index) indexFormat() statefile.Format {
 	return statefile.Format{Magic: "settle index " + ix.opts.Hash.String() + "\n", Version: 1, MaxSize: maxIndexSize}
 }
 
-// storedIndex is some of the stored index's files, read into one map.
-type storedIndex struct {
-	records  map[string]record
-	payloads []*statefile.Payload
-	rewound  bool // some records were dropped because the clock is behind them
-}
-
 // readIndex reads the named files, the later overriding the earlier. Absent ones are empty.
-func (ix *Index) readIndex(names ...string) (storedIndex, error) {
-	var stored storedIndex
+func (ix *Index) readIndex(names ...string) (loaded, error) {
+	var stored loaded
 	for _, name := range names {
 		payload, err := ix.state.Read(name, ix.indexFormat())
 		if disk.IsAbsent(err) {
 			continue
 		}
 		if err != nil {
-			return storedIndex{}, err
+			return loaded{}, err
 		}
 		stored.payloads = append(stored.payloads, payload)
-		if !stored.add(payload.Bytes, eraOf(ix.opts.Disk.Clock())) {
-			return storedIndex{}, pathError("read", disk.Join(ix.state.Path(), name), statefile.ErrDamaged)
+		if !stored.parse(payload.Bytes, eraOf(ix.opts.Disk.Clock())) {
+			return loaded{}, pathError("read", disk.Join(ix.state.Path(), name), statefile.ErrDamaged)
 		}
 	}
 	return stored, nil
-}
-
-// add parses one file's payload: a count, and that many records.
-func (s *storedIndex) add(data []byte, now era) bool {
-	if len(data) < 4 {
-		return false
-	}
-	count, data := le.Uint32(data), data[4:]
-	if uint64(count) > uint64(len(data)/headerSize) {
-		return false
-	}
-	if s.records == nil {
-		s.records = make(map[string]record, count)
-	}
-	for range count {
-		r, rest, ok := cutRecord(data)
-		if !ok {
-			return false
-		}
-		data = rest
-		// A step of unknown size shows only until the clock catches up, so act on it now.
-		if rewind := r.rewoundBy(now); rewind.happened && rewind.to == (Start{}) {
-			s.rewound = true
-			delete(s.records, r.path())
-			continue
-		}
-		s.records[r.path()] = r
-	}
-	return len(data) == 0
 }
 
 func (ix *Index) load() {
@@ -98,7 +62,8 @@ func (ix *Index) load() {
 	if err != nil && ix.opts.Warn != nil {
 		ix.opts.Warn(fmt.Errorf("ignoring the index: %w", err))
 	}
-	ix.table.records, ix.table.payloads = stored.records, stored.payloads
+	stored.superseded = make([]atomic.Bool, len(stored.records))
+	ix.table.loaded = stored
 	ix.table.rewrite = err != nil || stored.rewound
 }
 
@@ -121,7 +86,7 @@ func (ix *Index) Save() error {
 	return err
 }
 
-func (ix *Index) store(unsaved map[string]record, rewrite bool) error {
+func (ix *Index) store(unsaved []record, rewrite bool) error {
 	name := ix.indexName()
 	dir, err := ix.state.Make()
 	if err != nil {
@@ -132,15 +97,14 @@ func (ix *Index) store(unsaved map[string]record, rewrite bool) error {
 	if base, err := dir.Lstat(name); err == nil && !rewrite {
 		recent, _ := ix.readIndex(name + recentSuffix) // if it is damaged it is replaced
 		defer runtime.KeepAlive(recent.payloads)
-		if records := overlaid(recent.records, unsaved); totalSize(records) <= base.Size/recentFraction {
+		if records := overlay(recent.records, unsaved); totalSize(records) <= base.Size/recentFraction {
 			return ix.writeIndex(name+recentSuffix, records)
 		}
 	}
 
 	whole, _ := ix.readIndex(name, name+recentSuffix)
 	defer runtime.KeepAlive(whole.payloads)
-	records := overlaid(whole.records, unsaved)
-	dropVanished(records, ix.opts.Disk.Clock().Now)
+	records := withoutVanished(overlay(whole.records, unsaved), ix.opts.Disk.Clock().Now)
 	if err := ix.writeIndex(name, records); err != nil {
 		return err
 	}
@@ -148,50 +112,37 @@ func (ix *Index) store(unsaved map[string]record, rewrite bool) error {
 	return nil
 }
 
-func overlaid(older, newer map[string]record) map[string]record {
-	if older == nil {
-		return maps.Clone(newer)
-	}
-	maps.Copy(older, newer)
-	return older
-}
-
-func totalSize(records map[string]record) (size int64) {
+func totalSize(records []record) (size int64) {
 	for _, r := range records {
 		size += int64(len(r))
 	}
 	return size
 }
 
-// dropVanished removes the records of folders that are gone, or long unheard of.
-func dropVanished(records map[string]record, now time.Time) {
+// withoutVanished leaves out the records of folders that are gone, or long unheard of.
+func withoutVanished(records []record, now time.Time) []record {
 	dropped := map[string]bool{}
-	for _, path := range slices.Sorted(maps.Keys(records)) { // a folder sorts before what it holds
-		parentPath, name := disk.Split(path)
-		parent := records[parentPath]
-		switch {
-		case path == ".":
-			continue
-		case dropped[parentPath]:
-		case parent != nil && parent.listed() && name != ".." && name != "":
-			if i, found := parent.find(name); found && parent.entry(i).kind() != File {
-				continue
-			}
-		case now.Sub(time.Unix(0, records[path].era().now)) < outsideAge:
-			continue
+	return slices.DeleteFunc(slices.Clone(records), func(r record) bool { // a folder sorts before what it holds
+		parentPath, name := disk.Split(r.path())
+		vanished := now.Sub(time.Unix(0, r.era().now)) > outsideAge
+		if i, found := search(records, parentPath); found && records[i].listed() && name != ".." && name != "" {
+			j, listed := records[i].find(name)
+			vanished = !listed || records[i].entry(j).kind() == File || dropped[parentPath]
 		}
-		dropped[path] = true
-		delete(records, path)
-	}
+		if vanished = vanished && r.path() != "."; vanished {
+			dropped[r.path()] = true
+		}
+		return vanished
+	})
 }
 
-func (ix *Index) writeIndex(name string, records map[string]record) error {
+func (ix *Index) writeIndex(name string, records []record) error {
 	const flushAt = 256 << 10
 	return ix.state.Write(name, ix.indexFormat(), func(w io.Writer) error {
 		buf := le.AppendUint32(nil, uint32(len(records)))
-		for _, path := range slices.Sorted(maps.Keys(records)) {
+		for _, r := range records {
 			at := len(buf)
-			buf = append(buf, records[path]...)
+			buf = append(buf, r...)
 			for stored := range record(buf[at:]).facts {
 				stored.dropUnsettledStamp()
 			}

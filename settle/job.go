@@ -85,7 +85,6 @@ func (k *worker) examineRange(t task) {
 			k.fail(err)
 		}
 	}
-	k.x.flushCounts()
 
 	// What was learned is published even if the walk was cancelled or failed.
 	if j.ranges.Add(-1) == 0 {
@@ -100,10 +99,13 @@ func (k *worker) examineRange(t task) {
 func (k *worker) shareBeforeRead(size int64) {
 	next := k.task.start + 1
 	switch left := k.task.end - next; {
-	case left == 0 || k.ix.opts.Workers == 1:
-	case size >= largeFile:
+	case k.ix.opts.Workers == 1:
+	case size >= largeFile && left > 0:
 		k.share(next)
-	case k.queue.hungry() || size >= largeFile/16 && k.task.job.ranges.Load() == 1:
+	case !k.queue.hungry():
+	case len(k.stack) > 0:
+		k.shareFolders()
+	case left > 0 && (left > 16 || size >= largeFile/16): // less is not worth waking a worker
 		k.share(next + left/2)
 	}
 }
@@ -113,7 +115,7 @@ func (k *worker) share(i int) {
 	rest := k.task
 	rest.start, k.task.end = i, i
 	rest.job.ranges.Add(1)
-	k.queue.pushRange(rest)
+	k.queue.push(rest)
 }
 
 // update stores what was learned of entry i.

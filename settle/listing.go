@@ -67,7 +67,7 @@ type draft struct {
 // list returns a draft whose names and kinds are the folder's. A folder obeys
 // the rule as a file does: its stamp, if settled, stands for its listing.
 func (x *examiner) list(dir disk.Dir, path string) (draft, error) {
-	old := x.ix.table.current(path, x.era)
+	old := x.ix.table.current(path, x.era, &x.cursor)
 	rewind := old.rewoundBy(x.era)
 	var known fact
 	if old != nil {

@@ -60,6 +60,7 @@ func (ix *Index) Scan(ctx context.Context, sel Selection) (*Snapshot, error) {
 // scanner turns a Selection into files to find and trees to walk.
 type scanner struct {
 	walk
+	root       disk.Dir
 	snapshot   *Snapshot
 	exclude    glob.States // at the root
 	rootIgnore *ignore.Rules
@@ -175,7 +176,8 @@ func (s *scanner) addTree(at reach) (err error) {
 			return pathError("open", s.ix.root, err)
 		}
 	}
-	top := &folder{path: at.path, filter: &filter{all: at.filter.all, include: at.filter.include, exclude: s.exclude}}
+	tops := []folder{{path: at.path, filter: &filter{all: at.filter.all, include: at.filter.include, exclude: s.exclude}}}
+	top := &tops[0]
 	if at.path != "." {
 		for name := range strings.SplitSeq(at.path, "/") {
 			top.filter.exclude = top.filter.exclude.Enter(name)
@@ -187,7 +189,7 @@ func (s *scanner) addTree(at reach) (err error) {
 		}
 	}
 	s.snapshot.trees = append(s.snapshot.trees, top)
-	return s.tree(top)
+	return s.tree(tops)
 }
 
 // ignoreRules returns the rules inside the folder at path, or nil if it is

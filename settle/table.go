@@ -5,24 +5,21 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/fsclock/fsclock/settle/internal/statefile"
 )
 
 // table holds an Index's records by folder path. A path is only a hint of where
 // to look: what makes a fact true is its stamp.
 type table struct {
-	hash Hash
+	hash   Hash
+	loaded loaded
 
 	mu      sync.Mutex
-	records map[string]record
+	records map[string]record // published since
 	// pending holds facts about single files by folder, since merging each at once
 	// would cost a copy of the folder's record.
 	pending map[string]map[string]pendingFact
 	unsaved map[string]bool
 	rewrite bool // the stored index holds something that must go
-
-	payloads []*statefile.Payload // keeps loaded records mapped
 }
 
 type pendingFact struct {
@@ -30,21 +27,34 @@ type pendingFact struct {
 	era era
 }
 
-// published returns a folder's record, without its pending facts.
-func (t *table) published(dir string) record {
+// published returns a folder's record, and whether there may be pending facts that it lacks.
+func (t *table) published(dir string, at *cursor) (r record, maybePending bool) {
+	if r, maybeNewer := t.loaded.find(dir, at); !maybeNewer {
+		return r, false
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.records[dir]
+	return t.latest(dir), true
 }
 
 // current returns a folder's record with its pending facts merged in.
-func (t *table) current(dir string, now era) record {
+func (t *table) current(dir string, now era, at *cursor) record {
+	if r, maybeNewer := t.loaded.find(dir, at); !maybeNewer {
+		return r
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if len(t.pending) > 0 {
-		t.merge(dir, now)
+	t.merge(dir, now)
+	return t.latest(dir)
+}
+
+// latest returns a folder's record. The lock is held.
+func (t *table) latest(dir string) record {
+	if r, ok := t.records[dir]; ok {
+		return r
 	}
-	return t.records[dir]
+	r, _ := t.loaded.find(dir, new(cursor))
+	return r
 }
 
 // publish replaces a folder's record. It is worth saving if a settled fact came or went.
@@ -59,6 +69,7 @@ func (t *table) put(r record, worthSaving bool) {
 		t.records = map[string]record{}
 	}
 	t.records[r.path()] = r
+	t.loaded.supersede(r.path())
 	if worthSaving {
 		if t.unsaved == nil {
 			t.unsaved = map[string]bool{}
@@ -88,6 +99,7 @@ func (t *table) addPending(dir, name string, f fact, learned era) {
 	}
 	if t.pending[dir] == nil {
 		t.pending[strings.Clone(dir)] = map[string]pendingFact{}
+		t.loaded.supersede(dir)
 	}
 	t.pending[dir][name] = pendingFact{f, learned}
 }
@@ -99,7 +111,7 @@ func (t *table) merge(dir string, now era) {
 		return
 	}
 	delete(t.pending, dir)
-	old := t.records[dir]
+	old := t.latest(dir)
 	names := slices.Collect(maps.Keys(facts))
 	for i := range old.count() {
 		if _, replaced := facts[old.name(i)]; !replaced {
@@ -131,16 +143,16 @@ func (t *table) merge(dir string, now era) {
 	t.put(merged, true)
 }
 
-// takeUnsaved returns the records that the stored index lacks, and whether it must be rewritten.
-func (t *table) takeUnsaved(now era) (map[string]record, bool) {
+// takeUnsaved returns, sorted, the records that the stored index lacks, and whether it must be rewritten.
+func (t *table) takeUnsaved(now era) ([]record, bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for dir := range t.pending {
 		t.merge(dir, now)
 	}
-	unsaved := make(map[string]record, len(t.unsaved))
-	for dir := range t.unsaved {
-		unsaved[dir] = t.records[dir]
+	unsaved := make([]record, len(t.unsaved))
+	for i, dir := range slices.Sorted(maps.Keys(t.unsaved)) {
+		unsaved[i] = t.records[dir]
 	}
 	rewrite := t.rewrite
 	t.unsaved, t.rewrite = nil, false
@@ -148,11 +160,11 @@ func (t *table) takeUnsaved(now era) (map[string]record, bool) {
 }
 
 // stillUnsaved undoes takeUnsaved after a failed save.
-func (t *table) stillUnsaved(unsaved map[string]record, rewrite bool) {
+func (t *table) stillUnsaved(unsaved []record, rewrite bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for dir := range unsaved {
-		t.put(t.records[dir], true)
+	for _, r := range unsaved {
+		t.put(t.records[r.path()], true)
 	}
 	t.rewrite = t.rewrite || rewrite
 }

@@ -25,11 +25,10 @@ const (
 // walk brings one tree of folders up to date. Each folder is opened by its path
 // from the root, so the descriptors held do not grow with the depth.
 type walk struct {
-	ctx  context.Context
-	ix   *Index
-	run  *run
-	sel  *Selection
-	root disk.Dir
+	ctx context.Context
+	ix  *Index
+	run *run
+	sel *Selection
 
 	queue   queue
 	entries atomic.Int64
@@ -45,12 +44,10 @@ type reach struct {
 	filter *filter
 }
 
-func (w *walk) tree(top *folder) error {
-	w.queue.wake.L = &w.queue.mu
-	w.queue.spare, w.queue.busy = w.ix.opts.Workers-1, 1
-	w.queue.folders = append(w.queue.folders[:0], task{folder: top})
+// tree walks from the one folder in top.
+func (w *walk) tree(top []folder) error {
 	var helpers sync.WaitGroup
-	w.queue.start = func() { helpers.Go(w.work) }
+	w.queue.begin(task{folders: top}, w.ix.opts.Workers, func() { helpers.Go(w.work) })
 	w.work()
 	helpers.Wait()
 
@@ -76,7 +73,10 @@ func (w *walk) fail(err error) {
 type worker struct {
 	*walk
 	x          examiner
-	task       task // the rest of the range in hand
+	root       disk.Dir // its own, since cores contend for a shared one
+	stack      []task   // folders still to walk, the deepest last
+	task       task     // the rest of the range in hand
+	visited    int64    // names not yet added to walk.entries
 	spareJob   *job
 	subfolders []folder
 	batch      batch
@@ -85,31 +85,87 @@ type worker struct {
 func (w *walk) work() {
 	k := &worker{walk: w, x: w.ix.newExaminer(w.ctx, w.run)}
 	k.x.beforeRead = k.shareBeforeRead
-	for t, ok := w.queue.next(); ok; t, ok = w.queue.next() {
-		if t.folder != nil {
-			if t = k.open(t); t.job == nil {
-				continue
-			}
+	for t, ok := w.queue.wait(); ok; t, ok = w.queue.wait() {
+		for more := true; more; t, more = k.next() {
+			k.do(t)
 		}
-		k.examineRange(t)
+		k.flushCounts()
+	}
+	if k.root != nil {
+		k.root.Close()
 	}
 }
 
-// open lists a folder, queues its subfolders, and returns the range of all its entries.
-func (k *worker) open(t task) task {
+// next prefers what is queued, since a queued range holds its folder open.
+func (k *worker) next() (task, bool) {
+	if t, ok := k.queue.poll(); ok || len(k.stack) == 0 {
+		return t, ok
+	}
+	t := k.stack[len(k.stack)-1]
+	k.stack = k.stack[:len(k.stack)-1]
+	return t, true
+}
+
+func (k *worker) do(t task) {
+	if t.job == nil {
+		if len(t.folders) > 1 {
+			k.stack = append(k.stack, task{folders: t.folders[1:], depth: t.depth})
+		}
+		t = k.open(&t.folders[0], t.depth)
+	}
+	if k.queue.hungry() {
+		k.shareFolders()
+	}
+	if t.job != nil {
+		k.examineRange(t)
+	}
+	if k.visited > longRange {
+		k.flushCounts()
+	}
+}
+
+// shareFolders hands on the later half of the shallowest folders, which likely hold the most.
+func (k *worker) shareFolders() {
+	if len(k.stack) == 0 {
+		return
+	}
+	oldest := &k.stack[0]
+	keep := len(oldest.folders) / 2
+	k.queue.push(task{folders: oldest.folders[keep:], depth: oldest.depth})
+	if oldest.folders = oldest.folders[:keep]; keep == 0 {
+		k.stack = k.stack[1:]
+	}
+}
+
+func (k *worker) flushCounts() {
+	k.x.flushCounts()
+	k.entries.Add(k.visited)
+	k.visited = 0
+}
+
+func (k *worker) openDir(path string, follow bool) (dir disk.Dir, err error) {
+	if k.root == nil {
+		if k.root, err = k.ix.openDir("."); err != nil {
+			return nil, fmt.Errorf("the root is gone: %v", err) // not to be taken for one folder vanishing
+		}
+	}
+	return k.root.OpenDir(path, follow)
+}
+
+// open lists a folder, stacks its subfolders, and returns the range of all its entries.
+func (k *worker) open(f *folder, depth int) task {
 	if k.ctx.Err() != nil || k.entries.Load() > MaxEntries {
 		return task{}
 	}
-	f := t.folder
-	if t.depth > MaxDepth {
+	if depth > MaxDepth {
 		k.fail(pathError("scan", f.path[:min(len(f.path), 80)]+"...", fmt.Errorf("more than %d folders deep", MaxDepth)))
 		return task{}
 	}
-	dir, err := k.root.OpenDir(f.path, t.depth == 0)
+	dir, err := k.openDir(f.path, depth == 0)
 	var listed draft
 	if err == nil {
 		if listed, err = k.x.list(dir, f.path); err == nil {
-			err = k.choose(f, dir, listed.record, t.depth)
+			err = k.choose(f, dir, listed.record, depth)
 		}
 		if err != nil {
 			dir.Close()
@@ -121,9 +177,9 @@ func (k *worker) open(t task) task {
 		}
 		return task{}
 	}
-	k.entries.Add(int64(listed.count()))
+	k.visited += int64(listed.count())
 	if len(f.subfolders) > 0 {
-		k.queue.pushFolders(f.subfolders, t.depth+1)
+		k.stack = append(k.stack, task{folders: f.subfolders, depth: depth + 1})
 	}
 
 	j := k.spareJob

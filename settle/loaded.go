@@ -1,0 +1,96 @@
+package settle
+
+import (
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/fsclock/fsclock/settle/internal/statefile"
+)
+
+// loaded is records read from the stored index, sorted by path. A walk meets
+// folders in nearly that order, so a lookup is mostly one step and takes no lock.
+type loaded struct {
+	records  []record
+	payloads []*statefile.Payload // keep the records mapped
+	rewound  bool                 // some were dropped because the clock is behind them
+
+	superseded []atomic.Bool // by a record or a pending fact in the table
+}
+
+// parse adds one file's payload, a count and that many records, over those already held.
+func (l *loaded) parse(data []byte, now era) bool {
+	if len(data) < 4 {
+		return false
+	}
+	count, data := le.Uint32(data), data[4:]
+	if uint64(count) > uint64(len(data)/headerSize) {
+		return false
+	}
+	records := make([]record, 0, count)
+	for last := ""; count > 0; count-- {
+		r, rest, ok := cutRecord(data)
+		if !ok || r.path() <= last {
+			return false
+		}
+		data, last = rest, r.path()
+		// A step of unknown size shows only until the clock catches up, so act on it now.
+		if rewind := r.rewoundBy(now); rewind.happened && rewind.to == (Start{}) {
+			l.rewound = true
+		} else {
+			records = append(records, r)
+		}
+	}
+	l.records = overlay(l.records, records)
+	return len(data) == 0
+}
+
+// overlay puts newer records in place of, or among, older ones. It may modify older.
+func overlay(older, newer []record) []record {
+	if len(older) == 0 {
+		return newer
+	}
+	var added []record
+	for _, r := range newer {
+		if i, found := search(older, r.path()); found {
+			older[i] = r
+		} else {
+			added = append(added, r)
+		}
+	}
+	if len(added) == 0 {
+		return older
+	}
+	merged := make([]record, 0, len(older)+len(added))
+	for _, r := range added {
+		i, _ := search(older, r.path())
+		merged, older = append(append(merged, older[:i]...), r), older[i:]
+	}
+	return append(merged, older...)
+}
+
+func search(records []record, path string) (int, bool) {
+	return slices.BinarySearchFunc(records, path, func(r record, path string) int { return strings.Compare(r.path(), path) })
+}
+
+// cursor is where in the loaded records one goroutine expects its next folder.
+type cursor int
+
+// find returns a folder's loaded record, or nil, and whether the table may hold something newer.
+func (l *loaded) find(path string, at *cursor) (r record, maybeNewer bool) {
+	i := int(*at)
+	if i >= len(l.records) || l.records[i].path() != path {
+		var found bool
+		if i, found = search(l.records, path); !found {
+			return nil, true
+		}
+	}
+	*at = cursor(i + 1)
+	return l.records[i], l.superseded[i].Load()
+}
+
+func (l *loaded) supersede(path string) {
+	if i, found := search(l.records, path); found {
+		l.superseded[i].Store(true)
+	}
+}
