@@ -33,7 +33,7 @@ const (
 	SlowWrite   Action = "slow-write"   // a write in flight: stamp now, and copy at Finish
 	MappedWrite Action = "mapped-write" // store through a mapping now, and again at Finish
 	MappedLoad  Action = "mapped-load"  // map, load, store and unmap
-	StepBack    Action = "step-back"    // set the clock back to the file's last change, and overwrite
+	StepBack    Action = "step-back"    // set the clock back, by 1 ms or more, to the file's last change, and overwrite
 	Remount     Action = "remount"      // mount its volume again
 )
 
@@ -53,12 +53,16 @@ func OrdinaryActions() []Action {
 	return []Action{Tick, Idle, Write, Replace, Add, Remove, Kill, Crash}
 }
 
-// AllActions returns every action that the checker can choose.
-func AllActions() []Action {
+// DefaultActions returns every action but StepBack. No cache that outlives a
+// reboot can see a step that time has undone by then.
+func DefaultActions() []Action {
 	return append(OrdinaryActions(),
 		Revert, KeepMtime, OlderMtime, FutureMtime, Unpack, SwapDir, Retarget, Chmod, HardLink,
-		ChangeCase, MakeFIFO, SlowWrite, MappedWrite, MappedLoad, StepBack, Remount, TornCrash)
+		ChangeCase, MakeFIFO, SlowWrite, MappedWrite, MappedLoad, Remount, TornCrash)
 }
+
+// AllActions returns every action that the checker can choose.
+func AllActions() []Action { return append(DefaultActions(), StepBack) }
 
 func (a Action) known() bool { return a == Finish || slices.Contains(AllActions(), a) }
 

@@ -17,7 +17,7 @@ import (
 // Random names for temporary files are fine.
 type Subject func(fsys afero.Fs, clock Clock) (output string, err error)
 
-// Config says what to explore. The zero value tries every action on
+// Config says what to explore. The zero value tries [DefaultActions] on
 // /work/a.txt and /work/sub/b.txt, on Linux at 250 Hz, within [DefaultBounds].
 type Config struct {
 	// Profile is that of the root mount.
@@ -29,7 +29,7 @@ type Config struct {
 	Setup func(*FS) error
 	// Files lists what may be edited. Nil means every file and symlink.
 	Files []string
-	// Actions lists what may happen. Nil means [AllActions].
+	// Actions lists what may happen. Nil means [DefaultActions].
 	Actions []Action
 	Bounds  Bounds
 	// MaxExecutions stops the search, as incomplete, once the subject has run

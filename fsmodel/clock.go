@@ -9,7 +9,7 @@ type Clock interface {
 }
 
 const (
-	// instant is what a clock read or a precise stamp takes, so no two coincide.
+	// instant is what a clock read or a stamp takes.
 	instant = time.Microsecond
 	// dirtyFor is Linux's usual vm.dirty_expire_centisecs.
 	dirtyFor = 30 * time.Second
@@ -39,11 +39,19 @@ func (c *clock) stampAt(p *Profile, elapsed time.Duration) time.Time {
 	return p.stored(c.wall(coarse + p.Skew))
 }
 
+// nextStamp is the coarse stamp for a change made now. On a mount that is precise
+// enough to tell, it comes after the last clock read.
+func (c *clock) nextStamp(p *Profile) time.Time {
+	if max(p.Tick, p.Resolution) <= instant {
+		return c.stampAt(p, c.elapsed+instant)
+	}
+	return c.stampAt(p, c.elapsed)
+}
+
 // stamp records a change to n: to its contents if modified, else to its metadata.
 func (w *world) stamp(n *node, modified bool) {
 	p := w.profile(n)
-	w.elapsed += p.stampTime()
-	now := w.stampAt(p, w.elapsed)
+	now := w.nextStamp(p)
 	if p.Multigrain && n.queried && !now.After(n.ctime) {
 		w.elapsed += instant
 		w.floor = w.elapsed

@@ -42,12 +42,17 @@ const (
 )
 
 // nearby is how many steps are shown on each side of an event in a run.
+// A run that makes no more than twice as many calls is shown whole.
 const nearby = 8
 
 // rows lays out the steps, and leaves out calls that are far from any event.
 func (c *Counterexample) rows() []row {
 	var rows []row
 	running := 0
+	calls := map[int]int{}
+	for _, step := range c.Steps {
+		calls[step.Run] = max(calls[step.Run], step.Call)
+	}
 	for i, step := range c.Steps {
 		if running != 0 && (step.Run != running || step.Call == 0) {
 			rows, running = append(rows, row{kind: endRow}), 0
@@ -62,7 +67,7 @@ func (c *Counterexample) rows() []row {
 		switch {
 		case step.Action != "":
 			rows = append(rows, row{eventRow, step})
-		case nearEvent:
+		case nearEvent || calls[step.Run] <= 2*nearby:
 			rows = append(rows, row{callRow, step})
 		case rows[len(rows)-1].kind != gapRow:
 			rows = append(rows, row{kind: gapRow})

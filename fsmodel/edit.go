@@ -27,7 +27,7 @@ type pendingEdit struct {
 // Apply makes an action happen now, as the work of another program. The name is
 // the file to edit, or for Tick anything on the mount. Kill does nothing.
 func (f *FS) Apply(action Action, name string) error {
-	editor := FS{world: f.world, process: &process{outside: true, instant: true}}
+	editor := FS{world: f.world, process: &process{outside: true}}
 	err := editor.atomically(func() error { return editor.apply(action, name) })
 	if err != nil {
 		return fmt.Errorf("%s %s: %w", action, name, err)
@@ -205,11 +205,11 @@ func (f *FS) editMapped(action Action, n *node) error {
 
 // stepBack picks the worst step: the one that makes the file's stamp repeat.
 func (f *FS) stepBack(n *node) error {
-	step := n.ctime.Sub(f.stampAt(f.profile(n), f.elapsed))
-	if step >= 0 {
+	step := n.ctime.Sub(f.nextStamp(f.profile(n)))
+	if step > -time.Millisecond {
 		return errInapplicable
 	}
-	f.stepped += step - f.profile(n).stampTime()
+	f.stepped += step
 	n.queried = false
 	f.overwrite(n, edited(n.data))
 	return nil

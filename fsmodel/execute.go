@@ -82,9 +82,13 @@ func (e *explorer) execute(w *world, watch watcher) (result outcome) {
 	if fsys.process.hung && e.hang == nil {
 		e.hang = fmt.Errorf("the subject hangs%s: %w", e.where(), ErrWouldBlock)
 	}
+	w.endRun()
+	return result
+}
+
+func (w *world) endRun() {
 	w.closeHandles()
 	w.elapsed = (w.elapsed + runGrain - 1).Truncate(runGrain)
-	return result
 }
 
 func (e *explorer) stop(cause error) {

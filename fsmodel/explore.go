@@ -174,7 +174,9 @@ func (e *explorer) betweenAfter(w *world, b budget, event Event) tally {
 	}
 	next := e.copyOf(w)
 	defer e.recycle(next)
-	next.closeHandles()
+	if event.Call > 0 {
+		next.endRun()
+	}
 	if e.editor(next).apply(event.Action, event.Path) != nil {
 		return tally{}
 	}
@@ -315,7 +317,7 @@ func (e *explorer) try(w *world, m move) forked {
 	next := e.copyOf(w)
 	defer e.recycle(next)
 	if m.action.endsRun() {
-		next.closeHandles()
+		next.endRun()
 	}
 	if e.editor(next).apply(m.action, m.path) != nil {
 		return forked{tried: true}

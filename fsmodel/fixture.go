@@ -19,7 +19,7 @@ func (c Config) withDefaults() Config {
 		c.Setup = twoFiles
 	}
 	if c.Actions == nil {
-		c.Actions = AllActions()
+		c.Actions = DefaultActions()
 	}
 	if c.Bounds == (Bounds{}) {
 		c.Bounds = DefaultBounds()

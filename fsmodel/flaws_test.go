@@ -153,7 +153,11 @@ func (f flaw) record(fsys *fsmodel.FS) (r record, err error) {
 }
 
 func oneFile(profile fsmodel.Profile, actions ...fsmodel.Action) fsmodel.Config {
-	return fsmodel.Config{Profile: profile, Files: []string{input}, Actions: actions}
+	bounds := fsmodel.DefaultBounds()
+	if testing.Short() || raceDetector {
+		bounds.Runs = 1
+	}
+	return fsmodel.Config{Profile: profile, Files: []string{input}, Actions: actions, Bounds: bounds}
 }
 
 // Each flaw is caught in a setting where the cache without it passes.
@@ -210,5 +214,5 @@ func TestCatchesEachFlaw(t *testing.T) {
 }
 
 func TestSoundCachePassesEveryAction(t *testing.T) {
-	t.Log(fsmodel.Test(t, sound.run, oneFile(fsmodel.Linux250Hz)).Executions)
+	fsmodel.Test(t, sound.run, oneFile(fsmodel.Linux250Hz, fsmodel.AllActions()...))
 }

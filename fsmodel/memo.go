@@ -1,7 +1,7 @@
 package fsmodel
 
 // memoSize bounds a search's memory. Forgetting a state only means exploring it again.
-const memoSize = 1 << 18
+const memoSize = 1 << 17
 
 // A memo keeps at least the last memoSize values put in it.
 type memo[V any] struct{ recent, older map[fingerprint]V }

@@ -24,7 +24,11 @@ func (m *mount) takeNumber() uint64 {
 }
 
 func (m *mount) returnNumber(number uint64) {
-	if m.profile.ReusesInodes {
+	switch {
+	case !m.profile.ReusesInodes:
+	case number == m.lastNumber: // so that a file that came and went leaves no trace
+		m.lastNumber--
+	default:
 		i, _ := slices.BinarySearch(m.freeNumbers, number)
 		m.freeNumbers = slices.Concat(m.freeNumbers[:i], []uint64{number}, m.freeNumbers[i:])
 	}

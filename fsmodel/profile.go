@@ -172,11 +172,3 @@ func (p *Profile) stored(t time.Time) time.Time {
 	}
 	return down
 }
-
-// stampTime is how long a stamp takes: no time, unless it could tell.
-func (p *Profile) stampTime() time.Duration {
-	if max(p.Tick, p.Resolution) <= instant {
-		return instant
-	}
-	return 0
-}

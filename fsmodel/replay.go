@@ -66,7 +66,7 @@ func (r *replayer) applyUpTo(run, call int) (ended bool) {
 		if ended = call > 0 && event.Action.endsRun(); ended {
 			// The doomed run plays on in a world that no longer counts.
 			r.world = r.copyOf(r.world)
-			r.world.closeHandles()
+			r.world.endRun()
 		}
 		r.apply(event)
 	}

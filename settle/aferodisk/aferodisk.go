@@ -52,6 +52,7 @@ type identified interface {
 
 // New returns a value for the Disk field of settle.Options or settle.Stamper.
 // It ignores SETTLE_DIR and the user's cache folder, which name real paths.
+// On a filesystem with its own clock, the temporary folder is /tmp.
 func New(fsys afero.Fs) disk.FS {
 	d := &aferoDisk{fsys: fsys}
 	d.machine, _ = fsys.(machine)
@@ -87,7 +88,12 @@ func (d *aferoDisk) Abs(path string) (string, error) {
 	return path, nil
 }
 
-func (d *aferoDisk) Env() disk.Env { return disk.Env{User: -1} }
+func (d *aferoDisk) Env() disk.Env {
+	if d.machine == nil {
+		return disk.Env{User: -1}
+	}
+	return disk.Env{User: -1, TempDir: "/tmp"}
+}
 
 func (d *aferoDisk) Clock() disk.Clock {
 	if d.machine == nil {

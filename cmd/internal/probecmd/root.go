@@ -62,6 +62,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newExplainCommand(),
 		newAuditCommand(),
+		newModelCommand(),
 	)
 	return root
 }

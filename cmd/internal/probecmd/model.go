@@ -1,0 +1,161 @@
+package probecmd
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fsclock/fsclock/clockprobe/model"
+	"github.com/fsclock/fsclock/cmd/internal/terminal"
+	"github.com/fsclock/fsclock/fsmodel"
+)
+
+// maxTimeline is thousands of times the size of a real one.
+const maxTimeline = 16 << 20
+
+type modelFlags struct {
+	rules, profiles []string
+	json            bool
+	svg, replay     string
+	options         model.Options
+}
+
+func newModelCommand() *cobra.Command {
+	var flags modelFlags
+	cmd := &cobra.Command{
+		Use:   "model",
+		Short: "Check rules for trusting stamps on simulated filesystems",
+		Long: `Model runs each rule on each simulated filesystem, under every schedule of
+edits, ticks and crashes within the bounds that it prints. It touches no real mount.
+
+With one rule and one profile it prints the counterexample, if there is one.
+It exits with 1 if settle's own rule fails, or if a replayed timeline is stale.`,
+		Example: `  clockprobe model
+  clockprobe model --rule system-clock --profile ntfs --svg stale.svg > stale.txt
+  clockprobe model --rule settle --profile ntfs --hazards`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return flags.run(cmd) },
+	}
+	set := cmd.Flags()
+	set.StringSliceVar(&flags.rules, "rule", nil, "check only the rule with this `name` (repeatable)")
+	set.StringSliceVar(&flags.profiles, "profile", nil, "check only the profile with this `name` (repeatable)")
+	set.BoolVar(&flags.options.Deep, "deep", false, "allow two edits over three runs; takes minutes")
+	set.BoolVar(&flags.options.Hazards, "hazards", false, "also restore mtimes, swap folders, write through mappings and more; takes minutes")
+	set.BoolVar(&flags.json, "json", false, "print an array with an object for each rule and profile")
+	set.StringVar(&flags.svg, "svg", "", "draw the first counterexample in `file`")
+	set.StringVar(&flags.replay, "replay", "", "run only the timeline in `file`, with one --rule and one --profile")
+	cmd.MarkFlagsMutuallyExclusive("replay", "json")
+	return cmd
+}
+
+func (f *modelFlags) run(cmd *cobra.Command) (err error) {
+	if f.options.Rules, err = lookUpEach(f.rules, model.RuleNamed); err != nil {
+		return err
+	}
+	if f.options.Profiles, err = lookUpEach(f.profiles, fsmodel.ProfileNamed); err != nil {
+		return err
+	}
+	if f.replay != "" {
+		return f.runReplay(cmd.OutOrStdout())
+	}
+	if stderr := cmd.ErrOrStderr(); terminal.Is(stderr) {
+		f.options.Progress = func(done, total int) {
+			fmt.Fprint(stderr, "\r\x1b[K")
+			if done < total {
+				fmt.Fprintf(stderr, "checked %d of %d", done, total)
+			}
+		}
+	}
+	cells := model.Table(cmd.Context(), f.options)
+	if err := cmd.Context().Err(); err != nil {
+		return err
+	}
+	if err := f.print(cmd.OutOrStdout(), cells); err != nil {
+		return err
+	}
+	var first *fsmodel.Counterexample
+	for _, cell := range slices.Backward(cells) {
+		if cell.Counterexample != nil {
+			first = cell.Counterexample
+		}
+	}
+	return errors.Join(f.draw(first), modelFinding(cells))
+}
+
+// lookUpEach drops repeated names.
+func lookUpEach[T any](names []string, lookUp func(string) (T, error)) ([]T, error) {
+	var found []T
+	for i, name := range names {
+		value, err := lookUp(name)
+		if err != nil {
+			return nil, err
+		}
+		if slices.Index(names, name) == i {
+			found = append(found, value)
+		}
+	}
+	return found, nil
+}
+
+func (f *modelFlags) draw(found *fsmodel.Counterexample) error {
+	switch {
+	case f.svg == "":
+		return nil
+	case found == nil:
+		return fmt.Errorf("nothing went stale, so %s was not drawn", f.svg)
+	}
+	return os.WriteFile(f.svg, found.SVG(), 0o666)
+}
+
+func modelFinding(cells []model.Cell) error {
+	for _, cell := range cells {
+		if cell.Verdict == fsmodel.Incomplete || cell.Rule == model.Settle && cell.Verdict != fsmodel.Pass {
+			return finding(cell.Rule + " is " + cell.String())
+		}
+	}
+	return nil
+}
+
+func (f *modelFlags) runReplay(w io.Writer) error {
+	if len(f.options.Rules) != 1 || len(f.options.Profiles) != 1 {
+		return errors.New("--replay needs one --rule and one --profile")
+	}
+	schedule, err := readTimeline(f.replay)
+	if err != nil {
+		return err
+	}
+	found, err := fsmodel.Replay(f.options.Rules[0].Subject, f.options.Config(f.options.Profiles[0]), schedule)
+	if err != nil {
+		return fmt.Errorf("%s: %w", f.replay, err)
+	}
+	if found == nil {
+		_, err := fmt.Fprintln(w, "not stale under this timeline")
+		return errors.Join(err, f.draw(nil))
+	}
+	_, err = fmt.Fprint(w, found)
+	return errors.Join(err, f.draw(found), finding("stale under this timeline"))
+}
+
+func readTimeline(name string) (fsmodel.Schedule, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return fsmodel.Schedule{}, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, maxTimeline+1))
+	if err != nil {
+		return fsmodel.Schedule{}, err
+	}
+	if len(text) > maxTimeline {
+		return fsmodel.Schedule{}, fmt.Errorf("%s: a timeline may be at most %d MiB", name, maxTimeline>>20)
+	}
+	schedule, err := fsmodel.ParseSchedule(string(text))
+	if err != nil {
+		return fsmodel.Schedule{}, fmt.Errorf("%s: %w", name, err)
+	}
+	return schedule, nil
+}

@@ -1,0 +1,5 @@
+//go:build race
+
+package fsmodel_test
+
+const raceDetector = true

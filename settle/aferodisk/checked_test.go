@@ -1,0 +1,178 @@
+package aferodisk_test
+
+import (
+	"errors"
+	"flag"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/spf13/afero"
+
+	"github.com/fsclock/fsclock/fsmodel"
+	"github.com/fsclock/fsclock/settle"
+)
+
+var full = flag.Bool("full", false, "check at the default bounds, which takes several minutes")
+
+// quick is for builds in which each schedule costs many times more.
+func quick() bool { return testing.Short() || raceDetector }
+
+// oneRun is the least in which a tick and an edit can meet.
+var oneRun = fsmodel.Bounds{Runs: 1, Edits: 1, Ticks: 1}
+
+// check wants a pass at each of a few narrow bounds, or with -full at wide ones.
+func check(t *testing.T, subject fsmodel.Subject, config fsmodel.Config, wantReuse bool) {
+	t.Helper()
+	bounds := []fsmodel.Bounds{oneRun, {Runs: 2, Edits: 1}, {Runs: 1, Ticks: 1, Crashes: 1}}
+	switch {
+	case *full:
+		bounds = []fsmodel.Bounds{fsmodel.DefaultBounds()}
+	case quick():
+		bounds = []fsmodel.Bounds{{Runs: 1, Edits: 1}}
+	}
+	for _, config.Bounds = range bounds {
+		if result := fsmodel.Test(t, subject, config); (result.Reused > 0) != wantReuse {
+			t.Errorf("want reuse to be %v: %v", wantReuse, result)
+		}
+	}
+}
+
+func eachProfile(t *testing.T, profiles []fsmodel.Profile, test func(*testing.T, fsmodel.Profile)) {
+	for _, profile := range profiles {
+		t.Run(profile.Name, func(t *testing.T) {
+			t.Parallel()
+			test(t, profile)
+		})
+	}
+}
+
+func trusted(profile fsmodel.Profile) bool {
+	return slices.Contains([]string{"ext4", "overlay", "ntfs", "apfs"}, profile.Type)
+}
+
+func TestIndexOnEveryProfile(t *testing.T) {
+	eachProfile(t, fsmodel.Profiles(), func(t *testing.T, profile fsmodel.Profile) {
+		config := fsmodel.Config{Profile: profile}
+		if !*full {
+			config.Files = []string{fileB}
+			if profile.Tick == time.Microsecond { // every call is a tick already
+				config.Actions = slices.DeleteFunc(fsmodel.DefaultActions(), func(a fsmodel.Action) bool { return a == fsmodel.Tick })
+			}
+		}
+		check(t, scanAll, config, trusted(profile))
+	})
+}
+
+func TestStamperOnEveryProfile(t *testing.T) {
+	eachProfile(t, fsmodel.Profiles(), func(t *testing.T, profile fsmodel.Profile) {
+		check(t, stamping(settle.TrustAuto, fileB), fsmodel.Config{Profile: profile, Files: []string{fileB}}, trusted(profile))
+	})
+}
+
+// A step with no reboot; assumptions_test.go has the step with one.
+func TestIndexSeesTheClockStepBack(t *testing.T) {
+	eachProfile(t, fsmodel.Profiles(), func(t *testing.T, profile fsmodel.Profile) {
+		actions := []fsmodel.Action{fsmodel.Tick, fsmodel.Idle, fsmodel.StepBack, fsmodel.Kill}
+		check(t, scanAll, fsmodel.Config{Profile: profile, Actions: actions, Files: []string{fileB}}, trusted(profile))
+	})
+}
+
+func TestEditThenLossOfPower(t *testing.T) {
+	if quick() {
+		t.Skip("too slow for -short or -race")
+	}
+	actions := []fsmodel.Action{fsmodel.Tick, fsmodel.Write, fsmodel.TornCrash}
+	eachProfile(t, []fsmodel.Profile{fsmodel.Linux250Hz, fsmodel.Ext4WholeSecond, fsmodel.NTFS}, func(t *testing.T, profile fsmodel.Profile) {
+		bounds := fsmodel.Bounds{Runs: 1, Edits: 1, Ticks: 1, Crashes: 1}
+		fsmodel.Test(t, scanAll, fsmodel.Config{Profile: profile, Actions: actions, Files: []string{fileB}, Bounds: bounds})
+	})
+}
+
+func TestTrustStampsWithOrdinaryEdits(t *testing.T) {
+	profiles := []fsmodel.Profile{fsmodel.FATRoundUp, fsmodel.FATRoundDown, fsmodel.ExFAT, fsmodel.NFSAhead, fsmodel.NFSBehind}
+	eachProfile(t, profiles, func(t *testing.T, profile fsmodel.Profile) {
+		config := fsmodel.Config{Profile: profile, Actions: fsmodel.OrdinaryActions()}
+		check(t, scanning(settle.Options{Trust: settle.TrustStamps}, settle.Selection{}), config, true)
+		config.Files = []string{fileB}
+		check(t, stamping(settle.TrustStamps, fileB), config, true)
+	})
+}
+
+func TestSingleQuestions(t *testing.T) {
+	eachProfile(t, []fsmodel.Profile{fsmodel.Linux250Hz, fsmodel.Ext4WholeSecond}, func(t *testing.T, profile fsmodel.Profile) {
+		check(t, asking("sub/b.txt"), fsmodel.Config{Profile: profile, Files: []string{fileB}}, true)
+	})
+}
+
+func TestSymlinkRetargetedToATwin(t *testing.T) {
+	config := fsmodel.Config{
+		Setup: func(fsys *fsmodel.FS) error {
+			return errors.Join(
+				fsys.MkdirAll("/work/sub", 0o755),
+				fsys.MkdirAll("/elsewhere", 0o755),
+				afero.WriteFile(fsys, "/elsewhere/target", []byte("t1"), 0o644),
+				fsys.SymlinkIfPossible("../elsewhere/target", "/work/link"))
+		},
+		Actions: []fsmodel.Action{fsmodel.Tick, fsmodel.Retarget, fsmodel.Write, fsmodel.SwapDir},
+	}
+	check(t, asking("link"), config, true)
+	check(t, scanning(settle.Options{}, settle.Selection{FollowLinks: true}), config, true)
+}
+
+// The state folder, and so the probe, is on a finer or faster mount than /work/sub.
+func TestEachMountByItsOwnClock(t *testing.T) {
+	profiles := []fsmodel.Profile{fsmodel.Ext4WholeSecond, fsmodel.NTFS, fsmodel.ExFAT, fsmodel.FATRoundUp, fsmodel.NFSBehind}
+	eachProfile(t, profiles, func(t *testing.T, profile fsmodel.Profile) {
+		config := fsmodel.Config{
+			Profile: fsmodel.Linux1000Hz, Mounts: map[string]fsmodel.Profile{"/work/sub": profile},
+			Files: []string{fileB}, Actions: fsmodel.OrdinaryActions(),
+		}
+		check(t, scanning(settle.Options{Trust: settle.TrustStamps}, settle.Selection{Globs: []string{"sub"}}), config, true)
+	})
+}
+
+func TestReadOnlyTreeWithNoProbe(t *testing.T) {
+	eachProfile(t, []fsmodel.Profile{fsmodel.Linux100Hz, fsmodel.Ext4WholeSecond, fsmodel.NTFS}, func(t *testing.T, profile fsmodel.Profile) {
+		profile.ReadOnly = true
+		config := fsmodel.Config{Mounts: map[string]fsmodel.Profile{root: profile}, Files: []string{fileB}}
+		check(t, scanning(settle.Options{StateDir: "/state"}, settle.Selection{}), config, true)
+	})
+}
+
+// Whole seconds are too long to wait out; assumptions_test.go has that case.
+func TestInputChangesAndChangesBackDuringTheWork(t *testing.T) {
+	if quick() {
+		t.Skip("too slow for -short or -race")
+	}
+	profiles := slices.DeleteFunc(fsmodel.Profiles(), func(p fsmodel.Profile) bool { return p.Resolution >= time.Second })
+	eachProfile(t, profiles, func(t *testing.T, profile fsmodel.Profile) {
+		fsmodel.Test(t, commanding, fsmodel.Config{
+			Profile: profile, Files: []string{fileB}, Bounds: fsmodel.Bounds{Runs: 1, Edits: 1},
+			Actions: []fsmodel.Action{fsmodel.Revert, fsmodel.Write, fsmodel.Replace, fsmodel.SwapDir},
+		})
+	})
+}
+
+// BenchmarkCheckIndex runs one check a core. Most schedules share their ending
+// with another, so it also reports how often the Index itself is run.
+func BenchmarkCheckIndex(b *testing.B) {
+	config := fsmodel.Config{Actions: fsmodel.OrdinaryActions(), Bounds: fsmodel.Bounds{Runs: 2, Edits: 1, Ticks: 1}}
+	var mu sync.Mutex
+	var schedules, executions float64
+	b.RunParallel(func(pb *testing.PB) {
+		for pb.Next() {
+			result := fsmodel.Check(b.Context(), scanAll, config)
+			if result.Verdict != fsmodel.Pass {
+				b.Error(result)
+			}
+			mu.Lock()
+			schedules += float64(result.Schedules)
+			executions += float64(result.Executions)
+			mu.Unlock()
+		}
+	})
+	b.ReportMetric(schedules/b.Elapsed().Minutes(), "schedules/min")
+	b.ReportMetric(executions/b.Elapsed().Minutes(), "executions/min")
+}

@@ -1,0 +1,5 @@
+//go:build !race
+
+package aferodisk_test
+
+const raceDetector = false
