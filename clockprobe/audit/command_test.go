@@ -19,10 +19,10 @@ func TestOutsideTools(t *testing.T) {
 	tools := []struct {
 		name    string
 		command Command
-		// staleIn is a hazard that the tool misses on every Linux filesystem; it sees through freshIn.
+		// staleIn is a hazard that the tool misses; it sees through freshIn.
 		staleIn, freshIn string
 	}{
-		{"git", Command{Setup: "git init -q", Args: shellLine("git add src && git write-tree")}, "held-mapping", "older-file"},
+		{"git", Command{Setup: "git init -q", Args: shellLine("git add src && git write-tree")}, "two-edits-backdated", "older-file"},
 		{"make", Command{
 			Setup: `echo "out: src/input; cp src/input out" >Makefile`,
 			Args:  shellLine("make -s && cat out"),
@@ -41,9 +41,10 @@ func TestOutsideTools(t *testing.T) {
 			}
 			dir := t.TempDir()
 			if tool.name == "git" {
-				dir = lab.Dir(t, "ext4")
+				// A git built to compare nanoseconds would see this edit on a finer mount.
+				dir = lab.Dir(t, "ext4-1s")
 			}
-			const tries = 2
+			const tries = 3
 			table, err := Run(t.Context(), dir, Options{
 				Subjects: []Subject{tool.command.Subject(tool.name)},
 				Hazards:  hazardsNamed(t, strings.Fields(tool.staleIn+" "+tool.freshIn)...),

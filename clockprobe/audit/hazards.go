@@ -24,6 +24,7 @@ func Hazards() []Hazard {
 	return []Hazard{
 		{"edit-after-start", "Edit just after the start", nil, editAfterRead},
 		{"two-edits", "Two edits in one tick, a run between", nil, editRunEdit},
+		{"two-edits-backdated", "The same, each given one fixed date", nil, backdatedEditRunEdit},
 		{"mtime-put-back", "Edit, then mtime put back", nil, editAndPutMtimeBack},
 		{"older-file", "Replaced by an older file", makeOlderFile, renameSpareOverInput},
 		{"fixed-date", "Unpacked again with the same fixed date", setFixedDate, unpackAgain},
@@ -48,6 +49,15 @@ func editRunEdit(t *trial) {
 	t.edit(interim)
 	t.run()
 	t.edit(final)
+}
+
+// The mtime looks long settled, so only the change time shows that the file is recent.
+func backdatedEditRunEdit(t *trial) {
+	t.edit(interim)
+	setFixedDate(t)
+	t.run()
+	t.edit(final)
+	setFixedDate(t)
 }
 
 // As cp -p, rsync -t and touch -r do.

@@ -17,6 +17,7 @@ var bites = []struct {
 	{"edit-after-start", "system-clock", []string{"ext4", "xfs", "btrfs", "tmpfs", "ramfs", "overlay"}},
 	{"two-edits", "system-clock", []string{"ramfs"}},
 	{"two-edits", "every-field", []string{"ext4-1s", "exfat"}},
+	{"two-edits-backdated", "every-field", []string{"ext4-1s", "ramfs"}},
 	{"mtime-put-back", "temp-probe", append([]string{lab.Temp}, lab.Names...)},
 	{"mtime-put-back", "every-field", []string{"exfat"}},
 	{"fixed-date", "temp-probe", append([]string{lab.Temp}, lab.Names...)},
@@ -33,48 +34,63 @@ var reusingMounts = []string{"ext4", "ext4-1s", "xfs", "btrfs"}
 func TestSettleIsNeverStale(t *testing.T) {
 	lab.Each(t, func(t *testing.T, mount, dir string) {
 		t.Parallel()
-		ours := settleSubjects()
-		subjects := append(slices.Clone(ours), SystemClock(), TempProbe(), everyFieldSubject())
-		table, err := Run(t.Context(), dir, Options{Subjects: subjects})
-		if err != nil {
-			t.Fatal(err)
-		}
-		requireEmpty(t, dir)
-
-		for _, row := range table.Rows {
-			t.Run(row.Hazard.Name, func(t *testing.T) {
-				if row.Skipped != "" && mount == lab.Temp {
-					t.Skip(row.Skipped)
-				} else if row.Skipped != "" {
-					t.Fatalf("the lab must stage every hazard: %s", row.Skipped)
-				}
-				for i, subject := range ours {
-					if count := row.Counts[i]; count.Stale > 0 || count.Tries != DefaultTries {
-						t.Errorf("%s was stale in %d of %d tries", subject.Name, count.Stale, count.Tries)
-					}
-				}
-				requireBite(t, mount, table.Subjects, row)
-			})
-		}
-		for i, subject := range ours {
-			count := table.Unedited[i]
-			if count.Stale > 0 || slices.Contains(reusingMounts, mount) && count.Reused != count.Tries {
-				t.Errorf("with no edit, %s gave %+v", subject.Name, count)
+		// Another program's sync cleans the mapped pages, and so disarms some
+		// hazards. Those are played again; a stale result of settle's always fails.
+		const attempts = 4
+		pending := Hazards()
+		for range attempts {
+			if pending = playHazards(t, mount, dir, pending); len(pending) == 0 {
+				return
 			}
+		}
+		for _, hazard := range pending {
+			t.Errorf("%s caught no lesser rule, so it was not staged", hazard.Name)
 		}
 	})
 }
 
-func requireBite(t *testing.T, mount string, subjects []string, row Row) {
-	t.Helper()
-	for _, bite := range bites {
-		if bite.hazard != row.Hazard.Name || !slices.Contains(bite.mounts, mount) {
-			continue
-		}
-		if row.Counts[slices.Index(subjects, bite.subject)].Stale == 0 {
-			t.Errorf("%s was never stale, so the hazard was not staged", bite.subject)
+// playHazards checks settle's results, and returns the hazards that failed to bite.
+func playHazards(t *testing.T, mount, dir string, hazards []Hazard) (unstaged []Hazard) {
+	ours := settleSubjects()
+	subjects := append(slices.Clone(ours), SystemClock(), TempProbe(), everyFieldSubject())
+	table, err := Run(t.Context(), dir, Options{Subjects: subjects, Hazards: hazards})
+	must(t, err)
+	requireEmpty(t, dir)
+
+	for _, row := range table.Rows {
+		t.Run(row.Hazard.Name, func(t *testing.T) {
+			if row.Skipped != "" && mount == lab.Temp {
+				t.Skip(row.Skipped)
+			} else if row.Skipped != "" {
+				t.Fatalf("the lab must stage every hazard: %s", row.Skipped)
+			}
+			for i, subject := range ours {
+				if count := row.Counts[i]; count.Stale > 0 || count.Tries != DefaultTries {
+					t.Errorf("%s was stale in %d of %d tries", subject.Name, count.Stale, count.Tries)
+				}
+			}
+			if !hasBitten(mount, table.Subjects, row) {
+				unstaged = append(unstaged, row.Hazard)
+			}
+		})
+	}
+	for i, subject := range ours {
+		count := table.Unedited[i]
+		if count.Stale > 0 || slices.Contains(reusingMounts, mount) && count.Reused != count.Tries {
+			t.Errorf("with no edit, %s gave %+v", subject.Name, count)
 		}
 	}
+	return unstaged
+}
+
+func hasBitten(mount string, subjects []string, row Row) bool {
+	for _, bite := range bites {
+		applies := bite.hazard == row.Hazard.Name && slices.Contains(bite.mounts, mount)
+		if applies && row.Counts[slices.Index(subjects, bite.subject)].Stale == 0 {
+			return false
+		}
+	}
+	return true
 }
 
 func TestTempProbeClosesTheClockGap(t *testing.T) {
