@@ -78,7 +78,9 @@ func (d *windowsDir) openUnlessLink(name string, r request, ifLink error) (handl
 	}
 	// A filesystem that cannot answer has no reparse points.
 	tag, _ := query[tagInfo](h, windows.FileAttributeTagInfo)
-	if !tag.isReparsePoint() {
+	// A cloud file may hide its reparse point, but still says that its bytes are elsewhere.
+	const elsewhere = windows.FILE_ATTRIBUTE_OFFLINE | windows.FILE_ATTRIBUTE_RECALL_ON_OPEN | windows.FILE_ATTRIBUTE_RECALL_ON_DATA_ACCESS
+	if !tag.isReparsePoint() && tag.attributes&elsewhere == 0 {
 		return h, nil
 	}
 	h.close()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -165,7 +166,7 @@ func leavesSymlinksUnfollowed(f *fixture) {
 	f.want(f.lstat("dangling").Mode.Type() == fs.ModeSymlink, "Lstat gives %v", f.lstat("dangling").Mode)
 
 	target, err := f.dir.Readlink("to-file")
-	f.want(target == "sub/a" && err == nil, "Readlink: %q, %v", target, err)
+	f.want(filepath.ToSlash(target) == "sub/a" && err == nil, "Readlink: %q, %v", target, err)
 	_, err = f.dir.Open("to-file")
 	f.want(err != nil && !disk.IsAbsent(err), "Open of a symlink: %v", err)
 	_, err = f.dir.Create("dangling")
