@@ -13,6 +13,9 @@ var errStopped = errors.New("stopped by a signal")
 // Supervisor runs commands and forwards signals to them. It catches none until
 // the first command starts, so a replay pays nothing. The zero value is ready.
 type Supervisor struct {
+	// Idle, if set, is called for a signal that finds no command running.
+	Idle func()
+
 	mu      sync.Mutex
 	signals chan os.Signal
 	running map[*os.Process]bool
@@ -87,6 +90,9 @@ func (s *Supervisor) forward(caught os.Signal) {
 	// Many programs take a second interrupt to mean "quit without cleaning up".
 	hasItAlready := s.stop == nil && fromKeyboard(caught)
 	s.stop = caught
+	if len(s.running) == 0 && s.Idle != nil {
+		s.Idle()
+	}
 	if hasItAlready {
 		return
 	}

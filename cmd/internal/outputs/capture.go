@@ -62,6 +62,9 @@ func (c *Capture) Collect(ctx context.Context) ([]File, error) {
 			return nil, err
 		}
 	}
+	if !c.claim.alone() {
+		return nil, errors.New("another settle process was writing the same outputs")
+	}
 	return files, nil
 }
 
@@ -113,12 +116,9 @@ func (s Set) names(path string) bool {
 	return len(above) == 0 || !s.Matches(above[len(above)-1])
 }
 
-// Keep enters the collected files in the ledger, once their content is in the
-// store. It fails if they may be the work of another process.
-func (c *Capture) Keep(files []File) error {
-	if !c.claim.alone() {
-		return errors.New("another settle process was writing the same outputs")
-	}
+// Keep enters the collected files in the ledger. Call it only once the result is
+// stored, so that whatever a later restore replaces has a copy.
+func (c *Capture) Keep(files []File) {
 	for _, file := range files {
 		delete(c.before, file.Path)
 	}
@@ -129,7 +129,6 @@ func (c *Capture) Keep(files []File) error {
 	for _, file := range files {
 		c.set.hold(file, shared)
 	}
-	return nil
 }
 
 // End lets other processes store these outputs again.

@@ -9,14 +9,12 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/fsclock/fsclock/cmd/internal/wire"
 	"github.com/fsclock/fsclock/settle"
 )
 
@@ -81,7 +79,7 @@ func (b *bench) run(set Set, command func()) []File {
 	for _, text := range b.files() {
 		b.blobs[sha256.Sum256([]byte(text))] = []byte(text)
 	}
-	b.check(capture.Keep(files))
+	capture.Keep(files)
 	return files
 }
 
@@ -261,20 +259,6 @@ func FuzzLedger(f *testing.F) {
 		held := decodeLedger(seal(append([]byte(ledgerMagic), body...)))
 		if len(held) > len(body) {
 			t.Errorf("%d entries from %d bytes", len(held), len(body))
-		}
-	})
-}
-
-func FuzzRead(f *testing.F) {
-	f.Add(Append(nil, []File{plainFile("a"), link("b", "a")}))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		reader := wire.NewReader(data)
-		files := Read(reader)
-		if reader.End() != nil {
-			return
-		}
-		if again := Read(wire.NewReader(Append(nil, files))); !reflect.DeepEqual(again, files) {
-			t.Errorf("%+v reads back as %+v", files, again)
 		}
 	})
 }

@@ -48,11 +48,8 @@ func (r *Runner) dependencies(pending pendingDepfile, isOutput func(string) bool
 		if _, err := os.Stat(name); err != nil {
 			return nil, fmt.Errorf("depfile %s names %s, which is not found from the root", pending.path, name)
 		}
-		paths = append(paths, path)
 		// In another checkout the command may read that one's copy, or still this one.
-		if filepath.IsAbs(name) && !filepath.IsAbs(path) {
-			paths = append(paths, filepath.ToSlash(name))
-		}
+		paths = append(paths, path, filepath.ToSlash(name))
 	}
 	return paths, nil
 }

@@ -25,8 +25,8 @@ type execution struct {
 	exit    child.Exit
 	err     error // the command could not start, or its output could not be written
 	// obstacle is what kept a result that deserved storing from being stored.
-	obstacle         error
-	unmatchedOutputs []string
+	obstacle error
+	capture  *outputs.Capture // set once the outputs are collected
 }
 
 // do is the rule's body. Whatever goes wrong with the cache, it runs the command once.
@@ -113,20 +113,17 @@ func (r *Runner) record(task *cache.Task, run *execution) (value result, err err
 	if value.outputs, err = capture.Collect(ctx); err != nil {
 		return value, err
 	}
-	run.unmatchedOutputs = capture.Unmatched
+	run.capture = capture
 	if value.streams, err = attachStreams(task, run.streams); err != nil {
 		return value, err
 	}
-	if err := attachFiles(task, value.outputs); err != nil {
-		return value, err
-	}
-	return value, capture.Keep(value.outputs)
+	return value, attachFiles(task, value.outputs)
 }
 
 // observe returns the -i globs that match nothing.
 func (r *Runner) observe(task *cache.Task, run *execution, set outputs.Set) (unmatched []string, err error) {
 	inputs := run.inputs()
-	inputs.Writes = set.Matches
+	inputs.Writes = func(path string) bool { return set.Matches(path) || r.screen.isRedirectedTo(path) }
 	if tool := tidy(r.root.relative(run.path)); r.tool.path == "" || filepath.IsLocal(tool) {
 		inputs.Files = append(inputs.Files, tool)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,6 +17,10 @@ import (
 
 // key lists all that a result depends on but the input files. The cache adds the platform.
 func (r *Runner) key(ctx context.Context) ([]cache.KeyPart, error) {
+	// A shell's <(...) has the same name every time, whatever flows through it.
+	if i := slices.IndexFunc(r.Args, namesDescriptor); i >= 0 {
+		return nil, fmt.Errorf("argument %d names an open descriptor, which cannot be keyed; use a file, or --stdin", i)
+	}
 	list := func(globs []string) string { return strings.Join(globs, "\x00") }
 	key := []cache.KeyPart{
 		cache.Setting("-i", list(r.Inputs)),
@@ -46,6 +51,17 @@ func (r *Runner) key(ctx context.Context) ([]cache.KeyPart, error) {
 	return key, nil
 }
 
+func namesDescriptor(arg string) bool {
+	for _, folder := range []string{"/dev/fd/", "/proc/self/fd/"} {
+		_, rest, found := strings.Cut(arg, folder)
+		number := rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789"))]
+		if descriptor, _ := strconv.Atoi(number); found && descriptor > 2 {
+			return true
+		}
+	}
+	return false
+}
+
 // tool is the executable. It counts by content, wherever a machine keeps it.
 // The path is empty when it differs by file.
 type tool struct {
@@ -62,8 +78,12 @@ func findTool(name string, perFile bool) (tool, error) {
 	return tool{path: path}, err
 }
 
-func (t *tool) identify(ctx context.Context, index *settle.Index) (err error) {
-	if t.stat, err = new(settle.Stamper).Stat(t.path); err != nil {
+func (t *tool) identify(ctx context.Context, index *settle.Index) error {
+	resolved, err := filepath.EvalSymlinks(t.path)
+	if err != nil {
+		resolved = t.path // Windows cannot resolve some volumes' paths
+	}
+	if t.stat, err = new(settle.Stamper).Stat(resolved); err != nil {
 		return err
 	}
 	entry, err := index.File(ctx, t.path)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"github.com/fsclock/fsclock/cmd/internal/child"
 	"github.com/fsclock/fsclock/settle/cache"
@@ -22,13 +23,16 @@ type tally struct {
 
 // runAll shows each job's output in path order, and returns the exit code.
 func (r *Runner) runAll(ctx context.Context, files []string) (int, error) {
+	ctx, r.supervisor.Idle = context.WithCancel(ctx)
+	defer r.supervisor.Idle()
 	total := tally{unmatchedIn: map[string]int{}}
 	for done, err := range r.rule.Each(ctx, r.cache, files) {
-		if err = r.report(ctx, done, err, &total); err != nil {
-			return 0, err
-		}
-		if r.supervisor.Stopped() && r.perFile() {
+		err = r.report(ctx, done, err, &total)
+		if r.supervisor.Stopped() && (r.perFile() || ctx.Err() != nil) {
 			return r.supervisor.ExitCode(), nil
+		}
+		if err != nil {
+			return 0, err
 		}
 	}
 	for _, glob := range r.Inputs {
@@ -93,8 +97,10 @@ func (r *Runner) countFailure(done cache.Result[result], total *tally) {
 
 // review says what the user should know about a job that ran.
 func (r *Runner) review(ctx context.Context, done cache.Result[result], run *execution, total *tally) {
-	for _, glob := range run.unmatchedOutputs {
-		r.sayOnce("-o %s matches nothing", glob)
+	if run.capture != nil {
+		for _, glob := range run.capture.Unmatched {
+			r.sayOnce("-o %s matches nothing", glob)
+		}
 	}
 	if r.Verify && !r.verify(ctx, done, run) {
 		total.disagreed = true
@@ -102,6 +108,7 @@ func (r *Runner) review(ctx context.Context, done cache.Result[result], run *exe
 	reason := done.NotStored
 	switch {
 	case reason == nil:
+		run.capture.Keep(done.Value.outputs)
 		return
 	case !run.deservesStoring():
 		if r.Explain {
@@ -110,6 +117,9 @@ func (r *Runner) review(ctx context.Context, done cache.Result[result], run *exe
 		return
 	case run.obstacle != nil:
 		r.sayOnce("not cached: %v", run.obstacle)
+	case reason.Cause == cache.InputChanged && r.Depfile != "" && !filepath.IsLocal(reason.Name):
+		r.sayOnce("not cached: %s changed while the command ran, or its mount cannot show otherwise; "+
+			"in that case name it with -i", reason.Name)
 	case reason.Cause == cache.InputChanged:
 		r.sayOnce("not cached: %s changed while the command ran; "+
 			"declare it with -o, or leave it out with --exclude or --gitignore", reason.Name)

@@ -3,6 +3,7 @@ package runner
 import (
 	"bufio"
 	"io"
+	"os"
 	"sync"
 )
 
@@ -12,11 +13,29 @@ type screen struct {
 	mu     sync.Mutex
 	out    *bufio.Writer
 	errors io.Writer
+	raw    [2]io.Writer
 	live   bool
 }
 
 func newScreen(stdout, stderr io.Writer) *screen {
-	return &screen{out: bufio.NewWriter(stdout), errors: stderr}
+	return &screen{out: bufio.NewWriter(stdout), errors: stderr, raw: [2]io.Writer{stdout, stderr}}
+}
+
+// isRedirectedTo reports whether path is stdout or stderr, as after ">log". Then it
+// is settle that changes it.
+func (s *screen) isRedirectedTo(path string) bool {
+	named, err := os.Stat(path)
+	if err != nil {
+		return false
+	}
+	for _, stream := range s.raw {
+		if file, ok := stream.(*os.File); ok {
+			if open, err := file.Stat(); err == nil && os.SameFile(named, open) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 type (

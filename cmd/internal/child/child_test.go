@@ -1,0 +1,113 @@
+package child
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+const roleVariable = "CHILD_TEST_ROLE"
+
+func TestMain(m *testing.M) {
+	switch os.Getenv(roleVariable) {
+	case "":
+		os.Exit(m.Run())
+	case "cat":
+		io.Copy(os.Stdout, os.Stdin)
+		fmt.Fprint(os.Stderr, "done")
+		os.Exit(3)
+	case "abandon": // leaves a cat behind, which lasts until stdin closes
+		cat := exec.Command(os.Args[0])
+		cat.Env = append(os.Environ(), roleVariable+"=cat")
+		cat.Stdin, cat.Stdout = os.Stdin, os.Stdout
+		fmt.Print(cat.Start())
+	}
+}
+
+func self(t *testing.T, role string, stdin io.Reader, stdout, stderr io.Writer) Command {
+	path, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	env := append(os.Environ(), roleVariable+"="+role, "GORACE=atexit_sleep_ms=0")
+	return Command{Path: path, Args: []string{path}, Env: env, Stdin: stdin, Stdout: stdout, Stderr: stderr}
+}
+
+func pipe(t *testing.T) (reader, writer *os.File) {
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		writer.Close()
+		reader.Close()
+	})
+	return reader, writer
+}
+
+func TestRunCarriesTheStreams(t *testing.T) {
+	input := strings.Repeat("0123456789", 100_000)
+	var stdout, stderr bytes.Buffer
+	exit, err := new(Supervisor).Run(self(t, "cat", strings.NewReader(input), &stdout, &stderr))
+	if err != nil || exit != (Exit{Code: 3}) || stdout.String() != input || stderr.String() != "done" {
+		t.Errorf("exit %+v, %v, %d bytes of stdout, stderr %q", exit, err, stdout.Len(), stderr.String())
+	}
+}
+
+func TestAFailedWriteEndsTheCommand(t *testing.T) {
+	reader, broken := io.Pipe()
+	reader.Close()
+	_, err := new(Supervisor).Run(self(t, "cat", bytes.NewReader(make([]byte, 10<<20)), broken, io.Discard))
+	if !errors.Is(err, io.ErrClosedPipe) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestABackgroundProcessDoesNotHangTheRun(t *testing.T) {
+	stdin, _ := pipe(t)
+	var stdout bytes.Buffer
+	exit, err := new(Supervisor).Run(self(t, "abandon", stdin, &stdout, io.Discard))
+	if err != nil || exit != (Exit{Lingering: true}) || stdout.String() != "<nil>" {
+		t.Errorf("exit %+v, %v, stdout %q", exit, err, stdout.String())
+	}
+}
+
+func TestHasInput(t *testing.T) {
+	open := func(path string) *os.File {
+		file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o666)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { file.Close() })
+		return file
+	}
+	silent, _ := pipe(t)
+	closed, writer := pipe(t)
+	writer.Close()
+	filled, writer := pipe(t)
+	writer.WriteString("data")
+	writer.Close()
+	for name, test := range map[string]struct {
+		stdin *os.File
+		want  bool
+	}{
+		"the null device":         {open(os.DevNull), false},
+		"an empty closed pipe":    {closed, false},
+		"an empty open pipe":      {silent, true},
+		"a closed pipe with data": {filled, true},
+		"a file":                  {open(filepath.Join(t.TempDir(), "file")), true},
+	} {
+		if got := HasInput(test.stdin); got != test.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+	if data, _ := io.ReadAll(filled); string(data) != "data" {
+		t.Errorf("the pipe now holds %q", data)
+	}
+}
