@@ -30,8 +30,10 @@
 // # The assumptions
 //
 //   - Nobody forges a change time, and the clock does not step back and forward
-//     again, unseen, onto the very tick of a recorded stamp.
-//   - The kernel writes a dirty page back within the time that its settings state.
+//     again, unseen, onto the very tick of a recorded stamp. An Index sees steps
+//     of 0.5 ms or more within a boot; a Stamper, only those during its run.
+//   - The kernel writes a dirty page back within the time that its settings
+//     state, and no single write call lasts longer than that.
 //   - On Windows and macOS, a write through a mapping or a long-open handle ends
 //     by moving some field of the stamp.
 //   - While a command runs under a [Watch], no one changes an input and puts it

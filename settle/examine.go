@@ -143,6 +143,15 @@ func (x *examiner) examineFile(at *place, f *fact) (bool, error) {
 	if err != nil {
 		return false, pathError("read", at.path(), err)
 	}
+	if x.run.closing {
+		after, err := x.run.statHandle(file)
+		if err != nil {
+			return false, pathError("stat", at.path(), err)
+		}
+		if after != stamp.Stat {
+			stamp.Stat, verdict = after, AfterSystemStart
+		}
+	}
 	x.ix.read.Add(1)
 	if verdict != Settled {
 		x.ix.unsettled.Add(1)

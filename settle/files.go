@@ -58,7 +58,7 @@ func (ix *Index) ReadFile(ctx context.Context, path string) ([]byte, Entry, erro
 // folder. It calls visit once for each, from several goroutines, and fails only
 // if it is cancelled.
 func (ix *Index) Files(ctx context.Context, paths []string, visit func(i int, entry Entry, err error)) error {
-	return ix.findAll(ctx, ix.newRun(), paths, func(i int, path string, f *fact, err error) { visit(i, f.entry(path), err) })
+	return ix.findAll(ctx, ix.sharedNewRun(), paths, func(i int, path string, f *fact, err error) { visit(i, f.entry(path), err) })
 }
 
 func (ix *Index) findAll(ctx context.Context, r *run, paths []string, visit func(i int, path string, f *fact, err error)) error {

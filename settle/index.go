@@ -165,6 +165,12 @@ func (ix *Index) newRun() *run {
 		}
 		return fsys.OpenDir(temp)
 	})
+	return r
+}
+
+// sharedNewRun begins a run that calls about single files will join for a moment.
+func (ix *Index) sharedNewRun() *run {
+	r := ix.newRun()
 	ix.sharedRun.Store(r)
 	return r
 }
@@ -177,5 +183,5 @@ func (ix *Index) recentRun() *run {
 			return r
 		}
 	}
-	return ix.newRun()
+	return ix.sharedNewRun()
 }

@@ -16,6 +16,9 @@ type run struct {
 	clock disk.Clock // at the beginning
 	// probeDirs open the folders in which a probe may be written, best first.
 	probeDirs []func() (disk.Dir, error)
+	// closing is set for the scan that ends a Watch. It stats each file again after
+	// reading it, or a change put back between the stat and the read would not show.
+	closing bool
 
 	adding sync.Mutex
 	mounts atomic.Pointer[[]*mount] // replaced, never modified
@@ -77,6 +80,18 @@ func (r *run) lstat(dir disk.Dir, name string) (Stat, *mount, error) {
 		return Stat{}, nil, err
 	}
 	return m.stat(&raw), m, nil
+}
+
+func (r *run) statHandle(open handle) (Stat, error) {
+	raw, err := open.Stat()
+	if err != nil {
+		return Stat{}, err
+	}
+	m, err := r.mountOf(raw.Device, open.Mount)
+	if err != nil {
+		return Stat{}, err
+	}
+	return m.stat(&raw), nil
 }
 
 func (r *run) allMounts() []*mount {

@@ -39,8 +39,12 @@ type Selection struct {
 // can match. It fails, naming the paths, rather than leave anything out. What it
 // learned stays in the index even then.
 func (ix *Index) Scan(ctx context.Context, sel Selection) (*Snapshot, error) {
+	return ix.scan(ctx, ix.sharedNewRun(), sel)
+}
+
+func (ix *Index) scan(ctx context.Context, r *run, sel Selection) (*Snapshot, error) {
 	defer runtime.KeepAlive(ix)
-	s := &scanner{walk: walk{ctx: ctx, ix: ix, run: ix.newRun(), sel: &sel}}
+	s := &scanner{walk: walk{ctx: ctx, ix: ix, run: r, sel: &sel}}
 	s.snapshot = &Snapshot{ix: ix, run: s.run, sel: sel}
 	defer func() {
 		if s.root != nil {

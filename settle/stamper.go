@@ -55,7 +55,7 @@ func (s *Stamper) Stamp(open fs.File) (Stamp, Verdict, error) {
 
 // Stat describes the file at path as it is now, without judging it or following a final symlink.
 func (s *Stamper) Stat(path string) (Stat, error) {
-	stat, _, err := s.run().statPath(path)
+	stat, _, err := s.run().statPath(path, false)
 	return stat, err
 }
 
@@ -79,7 +79,7 @@ func (s *Stamper) Start(path string) (Start, error) {
 
 func (s *Stamper) probed(path string) (*mount, error) {
 	r := s.run()
-	_, m, err := r.statPath(path)
+	_, m, err := r.statPath(path, true)
 	if err == nil {
 		r.probe(m)
 	}
@@ -110,14 +110,24 @@ func orNative(fsys Disk) Disk {
 	return fsys
 }
 
-// statPath is lstat for a path from the working directory.
-func (r *run) statPath(path string) (Stat, *mount, error) {
-	parent, name := splitPath(tidyPath(path))
-	dir, err := r.fsys.OpenDir(parent)
-	if err != nil {
-		return Stat{}, nil, pathError("stat", path, err)
+// statPath describes a path from the working directory, and its mount.
+func (r *run) statPath(path string, follow bool) (Stat, *mount, error) {
+	target := path
+	for range maxLinkHops {
+		parent, name := splitPath(tidyPath(target))
+		dir, err := r.fsys.OpenDir(parent)
+		if err != nil {
+			return Stat{}, nil, pathError("stat", path, err)
+		}
+		stat, m, err := r.lstat(dir, name)
+		isLink := err == nil && follow && kindOf(stat.Mode) == Symlink
+		if isLink {
+			target, err = dir.Readlink(name)
+			target = disk.Join(parent, filepath.ToSlash(target))
+		}
+		if dir.Close(); err != nil || !isLink {
+			return stat, m, pathError("stat", path, err)
+		}
 	}
-	defer dir.Close()
-	stat, m, err := r.lstat(dir, name)
-	return stat, m, pathError("stat", path, err)
+	return Stat{}, nil, pathError("stat", path, ErrLinkLoop)
 }

@@ -11,6 +11,9 @@ const (
 	// MaxWait bounds Stamper.Wait. It covers a filesystem that rounds up to 2 s.
 	MaxWait = 5 * time.Second
 
+	// shortTick is above the longest tick of a fine-grained filesystem, NTFS's 15.6 ms.
+	shortTick = 20 * time.Millisecond
+
 	firstPoll, longestPoll = 500 * time.Microsecond, 50 * time.Millisecond
 )
 
@@ -27,7 +30,7 @@ func (s *Stamper) Wait(ctx context.Context, paths ...string) error {
 	deadline := r.fsys.Clock().Now.Add(MaxWait)
 	starts := map[*mount]Start{}
 	for _, path := range paths {
-		stat, m, err := r.statPath(path)
+		stat, m, err := r.statPath(path, true)
 		if err != nil {
 			return err
 		}
@@ -35,7 +38,7 @@ func (s *Stamper) Wait(ctx context.Context, paths ...string) error {
 			continue
 		}
 		settled, err := r.poll(ctx, min(MaxWait, deadline.Sub(r.fsys.Clock().Now)), func() bool {
-			starts[m] = r.startNow(m)
+			starts[m] = r.likelyStart(m)
 			return m.judge(starts[m], &stat) == Settled
 		})
 		if err != nil {
@@ -46,6 +49,16 @@ func (s *Stamper) Wait(ctx context.Context, paths ...string) error {
 		}
 	}
 	return nil
+}
+
+// likelyStart is startNow, except that a clock which cannot be read is taken to
+// be only a tick behind. That may decide how long to wait, never what is settled.
+func (r *run) likelyStart(m *mount) Start {
+	start := r.startNow(m)
+	if start.Source == FromMargin {
+		start.Probe = start.System.Add(-shortTick)
+	}
+	return start
 }
 
 // poll calls done until it holds, for at most limit.

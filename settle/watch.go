@@ -81,19 +81,21 @@ func (w *Watch) route(r *run, paths ...string) (map[string]passedName, error) {
 func (w *Watch) Changed(ctx context.Context) ([]string, error) {
 	defer runtime.KeepAlive(w)
 	changed := map[string]bool{}
+	r := w.ix.newRun()
+	r.closing = true
 	for _, before := range w.before {
 		sel := before.sel
 		sel.Globs, sel.Paths = slices.Clip(sel.Globs), nil
 		for _, path := range before.sel.Paths { // now they may be missing
 			sel.Globs = append(sel.Globs, EscapeGlob(tidyPath(path)))
 		}
-		after, err := w.ix.Scan(ctx, sel)
+		after, err := w.ix.scan(ctx, r, sel)
 		if err != nil {
 			return nil, err
 		}
 		compareSnapshots(before, after, changed)
 	}
-	passed, err := w.routes(w.ix.recentRun(), w.before)
+	passed, err := w.routes(r, w.before)
 	if err != nil {
 		return nil, err
 	}
@@ -114,8 +116,11 @@ func (w *Watch) routeMoved(path string, was, now passedName, after map[string]pa
 		if !slices.ContainsFunc(w.before, func(s *Snapshot) bool { return s.needsFolder(path) }) {
 			return false
 		}
+		if path == "." {
+			return was.stat.ID != now.stat.ID
+		}
 		parent, _ := disk.Split(path)
-		return folderMoved(&was.stat, &now.stat, path != "." && w.passed[parent].stat.Mtime != after[parent].stat.Mtime)
+		return folderMoved(&was.stat, &now.stat, mtimes{w.passed[parent].stat.Mtime, after[parent].stat.Mtime})
 	}
 	return false
 }
@@ -126,11 +131,15 @@ func (s *Snapshot) needsFolder(path string) bool {
 		slices.ContainsFunc(s.trees, func(tree *folder) bool { return tree.path == path && tree.counts() })
 }
 
+// mtimes are a folder's modification times before and after the work.
+type mtimes struct{ was, now Time }
+
 // folderMoved reports whether a folder was replaced, or renamed and perhaps renamed
-// back. A rename moves its change time alone, and its parent's mtime. Adding or
+// back. A rename moves its change time alone, and stamps its parent. Adding or
 // removing an entry, which the work may do, moves both its times together.
-func folderMoved(was, now *Stat, parentModified bool) bool {
-	return was.ID != now.ID || parentModified && was.Ctime != now.Ctime && now.Ctime != now.Mtime
+func folderMoved(was, now *Stat, parent mtimes) bool {
+	parentStamped := parent.was != parent.now || parent.now == now.Ctime
+	return was.ID != now.ID || parentStamped && was.Ctime != now.Ctime && now.Ctime != now.Mtime
 }
 
 // Untouched returns the entry at a path that the work named only afterwards, and
@@ -178,14 +187,12 @@ func (w *Watch) touched(step string, route map[string]passedName, file *fact) bo
 	}
 	parentPath, _ := disk.Split(step)
 	parent, known := route[parentPath]
-	parentModified := known && w.sinceBegun(parent.mount, parent.stat.Mtime)
-	if parentWas, ok := w.watched(parentPath); ok && known {
-		parentModified = parentWas.stamp.Mtime != parent.stat.Mtime
+	if parentWas, ok := w.watched(parentPath); watched && ok && known {
+		return folderMoved(&was.stamp.Stat, &now.stat, mtimes{parentWas.stamp.Mtime, parent.stat.Mtime})
 	}
-	if watched {
-		return folderMoved(&was.stamp.Stat, &now.stat, parentModified)
-	}
-	return parentModified && now.stat.Ctime != now.stat.Mtime && w.sinceBegun(now.mount, now.stat.Ctime)
+	parentStamped := !known || w.sinceBegun(parent.mount, parent.stat.Mtime)
+	return watched && was.stamp.ID != now.stat.ID ||
+		parentStamped && now.stat.Ctime != now.stat.Mtime && w.sinceBegun(now.mount, now.stat.Ctime)
 }
 
 // watched returns what a snapshot saw at path, if it saw the stamp.

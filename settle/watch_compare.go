@@ -14,7 +14,7 @@ func compareSnapshots(before, after *Snapshot, changed map[string]bool) {
 		now[named.path] = named.fact
 	}
 	c := comparison{was, now, before.sel.NamesOnly, changed}
-	c.pairs(before.trees, after.trees, false)
+	c.pairs(before.trees, after.trees, mtimes{})
 
 	for path, f := range was {
 		if g, there := now[path]; !there || f.kind != g.kind || f.stamp.Stat != g.stamp.Stat || f.digest != g.digest {
@@ -57,7 +57,7 @@ type comparison struct {
 }
 
 // pairs compares two lists of folders that are sorted by path.
-func (c *comparison) pairs(before, after []*folder, parentModified bool) {
+func (c *comparison) pairs(before, after []*folder, parent mtimes) {
 	for len(before)+len(after) > 0 {
 		switch {
 		case len(after) == 0 || len(before) > 0 && before[0].path < after[0].path:
@@ -67,29 +67,27 @@ func (c *comparison) pairs(before, after []*folder, parentModified bool) {
 			c.now.addTree(after[0], c.namesOnly)
 			after = after[1:]
 		default:
-			c.folders(before[0], after[0], parentModified)
+			c.folders(before[0], after[0], parent)
 			before, after = before[1:], after[1:]
 		}
 	}
 }
 
-func (c *comparison) folders(before, after *folder, parentModified bool) {
+func (c *comparison) folders(before, after *folder, parent mtimes) {
 	if before.record == nil || after.record == nil {
 		c.was.addTree(before, c.namesOnly)
 		c.now.addTree(after, c.namesOnly)
 		return
 	}
-	modified := false
+	was, now := before.record.own().seen(false).stamp.Stat, after.record.own().seen(false).stamp.Stat
+	if folderMoved(&was, &now, parent) && before.counts() {
+		c.changed[before.path] = true
+	}
 	if &before.record[0] != &after.record[0] || !slices.Equal(before.skipped, after.skipped) {
 		c.was.addEntries(before, c.namesOnly)
 		c.now.addEntries(after, c.namesOnly)
-		was, now := before.record.own().seen(false).stamp.Stat, after.record.own().seen(false).stamp.Stat
-		if folderMoved(&was, &now, parentModified) && before.counts() {
-			c.changed[before.path] = true
-		}
-		modified = was.Mtime != now.Mtime
 	}
-	c.pairs(pointers(before.subfolders), pointers(after.subfolders), modified)
+	c.pairs(pointers(before.subfolders), pointers(after.subfolders), mtimes{was.Mtime, now.Mtime})
 }
 
 func pointers(folders []folder) []*folder {

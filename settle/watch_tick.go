@@ -8,12 +8,8 @@ import (
 	"github.com/fsclock/fsclock/settle/internal/disk"
 )
 
-const (
-	// shortTick is above the longest tick of a fine-grained filesystem, NTFS's 15.6 ms.
-	shortTick = 20 * time.Millisecond
-	// maxTickWait bounds the wait for one. A whole second is not waited out.
-	maxTickWait = 50 * time.Millisecond
-)
+// maxTickWait bounds the wait for a tick. A whole second is not waited out.
+const maxTickWait = 50 * time.Millisecond
 
 // tickWaiter finds, for each mount, the latest time that a further change could still repeat.
 type tickWaiter struct {
@@ -48,12 +44,9 @@ func (w *Watch) waitOutTick(ctx context.Context, r *run) error {
 	return nil
 }
 
-// startNow takes a new Start, which for want of a probe is only a tick behind.
+// startNow takes a new Start, and remembers it.
 func (t *tickWaiter) startNow(m *mount) Start {
-	start := t.run.startNow(m)
-	if start.Source == FromMargin {
-		start.Probe = start.System.Add(-shortTick)
-	}
+	start := t.run.likelyStart(m)
 	start.System = start.Probe.Add(Margin) // only the mount's own clock matters here
 	t.starts[m] = start
 	return start
