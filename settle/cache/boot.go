@@ -19,6 +19,7 @@ func openJournal(ctx context.Context, c *Cache) *journal {
 		cache:   c,
 		emitter: cachefact.NewEmitter(c.opts.Facts, cachefact.EmitterOptions{}),
 		known:   map[store.Key]*announced{},
+		callers: map[store.Key][]store.Key{},
 		pins:    map[store.Key]bool{},
 	}
 	results := j.readStore(ctx)
@@ -32,9 +33,7 @@ func openJournal(ctx context.Context, c *Cache) *journal {
 		facts = append(facts, cachefact.TermFact{Self: term.Self, Inputs: term.Inputs, Output: representative[factDigest(key)].Digest})
 	}
 	for _, h := range dependenciesFirst(results) {
-		s := h.result.summary()
-		result := j.announce(h.Key, h.result, s.output(), h.Used, cachefact.OriginRestored)
-		result.Digests, result.Terms = []cachefact.Digest{recipeDigest(h.Key)}, []cachefact.Term{}
+		result := j.announce(h.Key, h.result, h.Used, cachefact.OriginRestored)
 		facts = appendParts(append(facts, j.withState(result, h.Key, h.result)), result.ID, h.result)
 	}
 	start := cachefact.EngineStart{

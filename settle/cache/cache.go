@@ -24,8 +24,6 @@ type Cache struct {
 	index *settle.Index
 	root  string // absolute
 
-	coarseRoot func() bool
-
 	code      KeyPart // stands for the program
 	owner     string  // tells this root's tables from those of others that share the state folder
 	disabled  string  // why the cache is off, if it is
@@ -59,7 +57,7 @@ func Open(ctx context.Context, root string, opts Options) (*Cache, error) {
 	if c.index, err = settle.Open(root, opts.Settle); err != nil {
 		return nil, err
 	}
-	c.root, c.coarseRoot = c.index.Root(), sync.OnceValue(c.hasCoarseRoot)
+	c.root = c.index.Root()
 	if opts.Settle.NoState {
 		c.disabled = "turned off"
 	} else {

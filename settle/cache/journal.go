@@ -31,12 +31,14 @@ type journal struct {
 	lastID uint64
 	known  map[store.Key]*announced
 	pins   map[store.Key]bool
+	// callers has, for each nested result, those that called it, for when it is stored anew.
+	callers map[store.Key][]store.Key
 }
 
 // announced is a result that the stream holds.
 type announced struct {
 	id     uint64
-	output store.Sum
+	nested []store.Key
 	used   time.Time
 }
 
@@ -70,39 +72,47 @@ func (j *journal) found(key store.Key, r *record, used time.Time) {
 }
 
 func (j *journal) stored(key store.Key, r *record, origin cachefact.Origin, used time.Time) {
-	s := r.summary()
-	output := s.output()
 	var facts []cachefact.Body
-	if old := j.known[key]; old != nil && old.output == output {
-		old.used = used
-		j.emitter.Emit(j.identity(key, r, []cachefact.Digest{}), j.retention(key))
-		return
-	} else if old != nil {
+	if old := j.known[key]; old != nil {
 		facts = append(facts, cachefact.Removed{IDs: []uint64{old.id}, Reason: released})
 	}
-
-	result := j.announce(key, r, output, used, origin)
-	result.Digests = []cachefact.Digest{recipeDigest(key), contentDigest(output)}
+	s := r.summary()
+	result, content := j.announce(key, r, used, origin), contentDigest(s.output())
 	result.Terms = []cachefact.Term{termOf(r)}
 	if origin == cachefact.OriginComputed {
-		deps := j.ids(r.Nested)
-		complete := len(deps) == len(r.Nested)
-		facts = append(facts, result, cachefact.Deps{ID: result.ID, Deps: deps, Complete: complete}, j.retention(key))
+		facts = append(facts, result, j.deps(key), j.identity(key, result.Terms[0], content), j.retention(key))
 	} else {
+		result.Digests = append(result.Digests, content)
 		facts = append(facts, j.withState(result, key, r))
+	}
+	for _, caller := range j.callers[key] {
+		if j.known[caller] != nil {
+			facts = append(facts, j.deps(caller))
+		}
 	}
 	j.emitter.Emit(appendParts(facts, result.ID, r)...)
 }
 
-func (j *journal) announce(key store.Key, r *record, output store.Sum, used time.Time, origin cachefact.Origin) cachefact.Result {
+func (j *journal) deps(key store.Key) cachefact.Deps {
+	result := j.known[key]
+	deps := j.ids(result.nested)
+	return cachefact.Deps{ID: result.id, Deps: deps, Complete: len(deps) == len(result.nested)}
+}
+
+func (j *journal) announce(key store.Key, r *record, used time.Time, origin cachefact.Origin) cachefact.Result {
 	j.lastID++
-	j.known[key] = &announced{id: j.lastID, output: output, used: used}
+	j.known[key] = &announced{id: j.lastID, nested: r.Nested, used: used}
+	for _, nested := range r.Nested {
+		j.callers[nested] = append(j.callers[nested], key)
+	}
 	return cachefact.Result{
 		ID:                j.lastID,
 		Origin:            origin,
 		Field:             string(r.Subject),
 		TypeName:          string(r.Rule),
 		RecordType:        r.Kind,
+		Digests:           []cachefact.Digest{recipeDigest(key)},
+		Terms:             []cachefact.Term{},
 		CreatedAtUnixNano: r.Created,
 	}
 }
@@ -135,8 +145,8 @@ func (j *journal) retention(key store.Key) cachefact.Retention {
 	return retention
 }
 
-func (j *journal) identity(key store.Key, r *record, digests []cachefact.Digest) cachefact.Identity {
-	return cachefact.Identity{ID: j.known[key].id, Digests: digests, Term: termOf(r), TermUse: cachefact.TermUseReused}
+func (j *journal) identity(key store.Key, term cachefact.Term, learned cachefact.Digest) cachefact.Identity {
+	return cachefact.Identity{ID: j.known[key].id, Digests: []cachefact.Digest{learned}, Term: term, TermUse: cachefact.TermUseReused}
 }
 
 // about emits the fact that tell returns, if the stream holds that result.
@@ -152,7 +162,7 @@ func (j *journal) about(key store.Key, tell func(*announced) cachefact.Body) {
 func (j *journal) shared(key store.Key, r *record) {
 	if j != nil {
 		j.about(key, func(*announced) cachefact.Body {
-			return j.identity(key, r, []cachefact.Digest{{Digest: factDigest(key), Label: labelRemote}})
+			return j.identity(key, termOf(r), cachefact.Digest{Digest: factDigest(key), Label: labelRemote})
 		})
 	}
 }

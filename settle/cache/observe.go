@@ -20,8 +20,8 @@ type Inputs struct {
 	Files []string
 	// Selections each count as a whole. One is scanned once a run, however many tasks share it.
 	Selections []settle.Selection
-	// Reports says that the work will name more files afterwards. It costs a clock
-	// tick, without which a file written just before could not be vouched for.
+	// Reports says that the work will name more files afterwards. To vouch for
+	// them, a miss waits out a clock tick and scans Shadows, or else the whole tree.
 	Reports bool
 	// Shadows, if set, is where a new file might be found in place of a reported
 	// one. The files in it that have a reported file's base name count, by name.
@@ -82,12 +82,9 @@ func unreadable(name string, err error) *Reason {
 func (o *observer) before() *Reason {
 	run := o.task.run
 	for _, selection := range o.in.Selections {
-		q := Question{AskSelection, spellSelection(selection)}
-		reply := o.task.ask(q)
-		if reply.err != nil {
-			return unreadable(q.subject(), reply.err)
+		if reason := o.declare(selection); reason != nil {
+			return reason
 		}
-		o.snapshots = append(o.snapshots, reply.snapshot)
 	}
 	if reason := o.declareFiles(); reason != nil {
 		return reason
@@ -103,39 +100,20 @@ func (o *observer) before() *Reason {
 	return nil
 }
 
-// watchUnnamed prepares to vouch for any file. A change time can do that alone,
-// if it is real and fine. Otherwise it takes the stamps of the whole tree.
+// watchUnnamed prepares to vouch for any file. Within the tree that rests on a
+// snapshot, since a change time alone misses a write in flight and is too coarse
+// on some mounts. The second snapshot, of names, tells the watch to expect files
+// from elsewhere too.
 func (o *observer) watchUnnamed() (*settle.Watch, error) {
-	run := o.task.run
-	var selections []settle.Selection
-	if o.in.Shadows != nil {
-		if _, err := o.task.Scan(o.shadows()); err != nil {
-			return nil, err
-		}
+	tree, err := o.task.Scan(o.tree(false))
+	if err != nil {
+		return nil, err
 	}
-	if run.cache.coarseRoot() {
-		tree := *cmp.Or(o.in.Shadows, &settle.Selection{})
-		tree.NamesOnly = false
-		// The second makes the watch expect files from outside the first.
-		selections = append(selections, tree, settle.Selection{Globs: tree.Globs, Exclude: []string{"**"}, NamesOnly: true})
+	names, err := o.task.Scan(o.tree(true))
+	if err != nil {
+		return nil, err
 	}
-	var snapshots []*settle.Snapshot
-	for _, selection := range selections {
-		snapshot, err := o.task.Scan(selection)
-		if err != nil {
-			return nil, err
-		}
-		snapshots = append(snapshots, snapshot)
-	}
-	return run.cache.index.Watch(run.ctx, snapshots...)
-}
-
-// hasCoarseRoot reports whether the root's change times are not real, or are whole seconds.
-func (c *Cache) hasCoarseRoot() bool {
-	stamper := settle.Stamper{Disk: c.opts.Settle.Disk}
-	mount, mountErr := stamper.Mount(c.root)
-	stat, statErr := stamper.Stat(c.root)
-	return mountErr != nil || statErr != nil || !mount.RealCtime || stat.Ctime.Nsec == 0
+	return o.task.run.cache.index.Watch(o.task.Context(), tree, names)
 }
 
 // declareFiles takes each answer after the snapshot that the watch will vouch for.
@@ -157,8 +135,7 @@ func (o *observer) declareFiles() *Reason {
 	for i, name := range names {
 		entry, err := run.cache.index.File(run.ctx, name)
 		if err == nil && entry.Kind == settle.Dir {
-			o.task.ask(Question{AskSelection, spellSelection(settle.Selection{Globs: globs[i : i+1], FollowLinks: true})})
-			if reason := o.watchFolder(globs[i]); reason != nil {
+			if reason := o.declare(settle.Selection{Globs: globs[i : i+1], FollowLinks: true}); reason != nil {
 				return reason
 			}
 		} else if reason := o.recordFile(name, entry, err); reason != nil {
@@ -169,12 +146,13 @@ func (o *observer) declareFiles() *Reason {
 	return nil
 }
 
-func (o *observer) watchFolder(glob string) *Reason {
-	snapshot, err := o.task.Scan(settle.Selection{Globs: []string{glob}, FollowLinks: true})
-	if err != nil {
-		return unreadable(glob, err)
+func (o *observer) declare(selection settle.Selection) *Reason {
+	q := Question{AskSelection, spellSelection(selection)}
+	reply := o.task.ask(q)
+	if reply.err != nil {
+		return unreadable(q.subject(), reply.err)
 	}
-	o.snapshots = append(o.snapshots, snapshot)
+	o.snapshots = append(o.snapshots, reply.snapshot)
 	return nil
 }
 
@@ -247,9 +225,10 @@ func (o *observer) inSelection(name string) bool {
 	})
 }
 
-func (o *observer) shadows() settle.Selection {
-	selection := *o.in.Shadows
-	selection.NamesOnly = true
+// tree is where reported files are expected.
+func (o *observer) tree(namesOnly bool) settle.Selection {
+	selection := *cmp.Or(o.in.Shadows, &settle.Selection{})
+	selection.NamesOnly = namesOnly
 	return selection
 }
 
@@ -257,11 +236,11 @@ func (o *observer) shadows() settle.Selection {
 // namesake that came or went. Other names are free to change: parallel tasks add theirs.
 func (o *observer) recordNamesakes(reported []string) *Reason {
 	run := o.task.run
-	snapshot, err := run.cache.index.Scan(run.ctx, o.shadows())
+	snapshot, err := run.cache.index.Scan(run.ctx, o.tree(true))
 	if err != nil {
 		return unreadable("the inputs", err)
 	}
-	now, spelled := groupByBase(snapshot), spellSelection(o.shadows())
+	now, spelled := groupByBase(snapshot), spellSelection(o.tree(true))
 	for _, name := range reported {
 		base := path.Base(name)
 		before := o.task.ask(Question{AskNamesakes, base + "/" + spelled})

@@ -99,7 +99,7 @@ func blameFile(dir disk.Dir, name string, err error) error {
 	if _, statErr := dir.Lstat(name); statErr != nil {
 		return err
 	}
-	return fmt.Errorf("%w: %w", ErrCorrupt, err)
+	return fmt.Errorf("%w: %v", ErrCorrupt, err)
 }
 
 // Get implements Store.

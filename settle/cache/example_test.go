@@ -1,0 +1,106 @@
+package cache_test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io/fs"
+	"log"
+	"os"
+	"path/filepath"
+
+	"github.com/fsclock/fsclock/settle/cache"
+)
+
+func exampleTree() (root string, write func(name, content string)) {
+	root, err := os.MkdirTemp("", "example")
+	if err != nil {
+		log.Fatal(err)
+	}
+	return root, func(name, content string) {
+		if err := os.WriteFile(filepath.Join(root, name), []byte(content), 0o666); err != nil {
+			log.Fatal(err)
+		}
+	}
+}
+
+func Example() {
+	root, write := exampleTree()
+	defer os.RemoveAll(root)
+	write("a.txt", "one\n")
+	write("b.txt", "one\ntwo\n")
+
+	lines := &cache.Rule[int]{
+		Name:   "lines",
+		Purity: cache.Pure,
+		Do: func(t *cache.Task) (int, error) {
+			data, err := fs.ReadFile(t.FS(), t.Subject())
+			return bytes.Count(data, []byte("\n")), err
+		},
+	}
+	ctx := context.Background()
+	c, err := cache.Open(ctx, root, cache.Options{Name: "count", Rules: []cache.AnyRule{lines}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer c.Close()
+
+	for range 2 {
+		for result, err := range lines.Each(ctx, c, []string{"a.txt", "b.txt"}) {
+			if err != nil {
+				log.Fatal(err)
+			}
+			fmt.Println(result.Subject, result.Value, result.Outcome, result.Reasons())
+		}
+		write("b.txt", "one\ntwo\nthree\n")
+	}
+	// Output:
+	// a.txt 1 ran [no earlier result]
+	// b.txt 2 ran [no earlier result]
+	// a.txt 1 hit []
+	// b.txt 3 ran [b.txt changed]
+}
+
+// A test runner learns from coverage what each test depends on, and plans the next run.
+func ExampleRule_Plan() {
+	root, write := exampleTree()
+	defer os.RemoveAll(root)
+	write("parse.py", "1")
+	write("print.py", "1")
+
+	coverage := map[string][]string{"test_parse": {"parse.py"}, "test_print": {"print.py"}}
+	tests := &cache.Rule[string]{
+		Name:   "tests",
+		Purity: cache.Local,
+		Do: func(t *cache.Task) (string, error) {
+			return "passed", t.Observe(cache.Inputs{Reports: true}, func() ([]string, error) {
+				return coverage[t.Subject()], nil // a real runner starts the test here
+			})
+		},
+	}
+	ctx := context.Background()
+	c, err := cache.Open(ctx, root, cache.Options{Name: "runner", Rules: []cache.AnyRule{tests}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer c.Close()
+	all := []string{"test_parse", "test_print"}
+	for _, err := range tests.Each(ctx, c, all) {
+		if err != nil {
+			log.Fatal(err)
+		}
+	}
+
+	write("print.py", "2")
+	plan, err := tests.Plan(ctx, c, all)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(plan.Changed)
+	fmt.Println(plan.ToRun[0].Subject, plan.ToRun[0].Reasons())
+	fmt.Println(plan.Cached[0].Subject, plan.Cached[0].Outcome, plan.Cached[0].Value)
+	// Output:
+	// [{M print.py}]
+	// test_print [print.py changed]
+	// test_parse skipped passed
+}

@@ -1,0 +1,65 @@
+// Pertask runs one cached task for each file of a tree, for the benchmarks.
+package main
+
+import (
+	"bytes"
+	"context"
+	"flag"
+	"fmt"
+	"io/fs"
+	"log"
+	"os"
+	"runtime/pprof"
+	"time"
+
+	"github.com/fsclock/fsclock/settle"
+	"github.com/fsclock/fsclock/settle/cache"
+	"github.com/fsclock/fsclock/settle/cachefact"
+)
+
+func main() {
+	work := flag.Duration("work", 0, "how long each task computes")
+	noCache := flag.Bool("no-cache", false, "keep no state")
+	facts := flag.String("facts", "", "write facts to this file")
+	profile := flag.String("cpuprofile", "", "write a profile to this file")
+	flag.Parse()
+	if *profile != "" {
+		pprof.StartCPUProfile(must(os.Create(*profile)))
+		defer pprof.StopCPUProfile()
+	}
+
+	rule := &cache.Rule[string]{Name: "lines", Purity: cache.Pure, Do: func(t *cache.Task) (string, error) {
+		data, err := fs.ReadFile(t.FS(), t.Subject())
+		for start := time.Now(); time.Since(start) < *work; {
+		}
+		return fmt.Sprintln(bytes.Count(data, []byte("\n")), "lines"), err
+	}}
+	opts := cache.Options{
+		Name:   "pertask",
+		Rules:  []cache.AnyRule{rule},
+		Settle: settle.Options{NoState: *noCache, Warn: func(err error) { log.Fatal(err) }},
+	}
+	if *facts != "" {
+		opts.Facts = cachefact.JSONLines(must(os.Create(*facts)))
+	}
+	ctx := context.Background()
+	c := must(cache.Open(ctx, flag.Arg(0), opts))
+	var files []string
+	for entry := range must(c.Index().Scan(ctx, settle.Selection{NamesOnly: true})).All() {
+		if entry.Kind == settle.File {
+			files = append(files, entry.Path)
+		}
+	}
+	for result, err := range rule.Each(ctx, c, files) {
+		must(result.Value, err)
+	}
+	must(0, c.Close())
+	fmt.Println(c.Stats())
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return value
+}
