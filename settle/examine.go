@@ -74,21 +74,29 @@ func (x *examiner) reuses(at *place, settled *Stamp, now *disk.Stat) bool {
 	if !x.mount.believes(settled, now) || x.ix.opts.Verify || x.content != nil {
 		return false
 	}
-	if x.mount.policy.CachedAttributes && !x.serverAgrees(at, settled) {
-		return false
+	if x.mount.policy.CachedAttributes {
+		if fresh, err := x.statAfresh(at); err != nil || fresh != settled.Stat {
+			return false
+		}
 	}
 	x.reused++
 	return true
 }
 
-// serverAgrees opens the file, which makes a network filesystem ask its server.
-func (x *examiner) serverAgrees(at *place, settled *Stamp) bool {
+// statAfresh stats a regular file. Where attributes are cached it opens the file
+// to do so, which makes a network filesystem ask its server.
+func (x *examiner) statAfresh(at *place) (Stat, error) {
+	stat, m, err := x.run.lstat(at.dir, at.name)
+	if err != nil || !m.policy.CachedAttributes || !stat.Mode.IsRegular() {
+		return stat, err
+	}
 	file, err := at.dir.Open(at.name)
 	if err != nil {
-		return false
+		return Stat{}, err
 	}
 	defer file.Close()
-	return x.stillBelieves(file, settled)
+	raw, err := file.Stat()
+	return m.stat(&raw), err
 }
 
 func (x *examiner) examineRaw(at *place, f *fact, raw *disk.Stat) (bool, error) {
@@ -144,9 +152,9 @@ func (x *examiner) examineFile(at *place, f *fact) (bool, error) {
 		return false, pathError("read", at.path(), err)
 	}
 	if x.run.closing {
-		after, err := x.run.statHandle(file)
+		after, err := x.statAfresh(at)
 		if err != nil {
-			return false, pathError("stat", at.path(), err)
+			return x.failed(at, f, err)
 		}
 		if after != stamp.Stat {
 			stamp.Stat, verdict = after, AfterSystemStart

@@ -82,18 +82,6 @@ func (r *run) lstat(dir disk.Dir, name string) (Stat, *mount, error) {
 	return m.stat(&raw), m, nil
 }
 
-func (r *run) statHandle(open handle) (Stat, error) {
-	raw, err := open.Stat()
-	if err != nil {
-		return Stat{}, err
-	}
-	m, err := r.mountOf(raw.Device, open.Mount)
-	if err != nil {
-		return Stat{}, err
-	}
-	return m.stat(&raw), nil
-}
-
 func (r *run) allMounts() []*mount {
 	if mounts := r.mounts.Load(); mounts != nil {
 		return *mounts
