@@ -12,20 +12,20 @@ import (
 
 // fileState is what is at a path, through symlinks.
 type fileState struct {
-	content     answer
-	exec, known bool
+	content answer
+	exec    bool
 }
 
 func stateOf(entry settle.Entry, err error) (fileState, error) {
 	switch {
 	case disk.IsAbsent(err):
-		return fileState{known: true}, nil
+		return fileState{}, nil
 	case err != nil:
 		return fileState{}, err
 	case entry.Kind != settle.File:
-		return fileState{content: kindAnswer(entry.Kind), known: true}, nil
+		return fileState{content: kindAnswer(entry.Kind)}, nil
 	}
-	return fileState{content: answer(entry.Digest), exec: entry.Exec, known: true}, nil
+	return fileState{content: answer(entry.Digest), exec: entry.Exec}, nil
 }
 
 func (s fileState) answer(kind QuestionKind) answer {

@@ -17,14 +17,10 @@ type batch[T any] struct {
 
 	subjects []string
 	packed   *packed
-	slots    []slot[T]
-}
-
-// slot is one subject's state. A plain hit in the packed table needs no job.
-type slot[T any] struct {
-	value T
-	row   int
-	job   *job[T]
+	// A plain hit has a row in the packed table and a value. Any other subject has a job.
+	rows   []int32
+	values []T
+	jobs   map[int]*job[T]
 }
 
 func newBatch[T any](rule *Rule[T], run *run) (*batch[T], error) {
@@ -50,68 +46,65 @@ func (b *batch[T]) lastRow(subject string) *row {
 
 // decide finds what can be reused, before any task runs.
 func (b *batch[T]) decide(subjects []string) {
-	b.subjects, b.slots = subjects, make([]slot[T], len(subjects))
-	plain := make([]bool, len(subjects))
+	b.subjects, b.jobs = subjects, map[int]*job[T]{}
 	if b.consults() && !b.cache.opts.Verify {
-		b.findPlainHits(plain)
+		b.findPlainHits()
 	}
 	var jobs []*job[T]
 	var questions []Question
 	for i, subject := range subjects {
-		if plain[i] {
+		if b.isPlain(i) {
 			continue
 		}
 		job := &job[T]{subject: subject, last: b.lastRow(subject)}
 		if job.last != nil {
 			questions = append(questions, questionsOf(job.last.seen)...)
 		}
-		b.slots[i] = slot[T]{job: job}
-		jobs = append(jobs, job)
+		b.jobs[i], jobs = job, append(jobs, job)
 	}
 	b.run.prefetch(questions)
 	parallel(b.cache.opts.remoteWorkers(), len(jobs), func(i int) { b.look(jobs[i]) })
 }
 
+func (b *batch[T]) isPlain(i int) bool { return b.rows != nil && b.rows[i] >= 0 }
+
 // findPlainHits settles the tasks whose rows in the packed table still hold and
-// need nothing from the store. It allocates for the table, not for each task.
-func (b *batch[T]) findPlainHits(plain []bool) {
-	var rows []int
-	if b.packed, rows = b.bound.table.locate(b.subjects); rows == nil {
+// need nothing from the store.
+func (b *batch[T]) findPlainHits() {
+	if b.packed, b.rows = b.bound.table.locate(b.subjects); b.rows == nil {
 		return
 	}
-	holds := b.run.replayPacked(b.packed, rows)
+	b.run.replayPacked(b.packed, b.subjects, b.rows)
+	b.values = make([]T, len(b.rows))
 	now := b.cache.now()
-	parallelChunks(b.cache.opts.workers(), len(rows), func(from, to int) {
+	parallelChunks(b.cache.opts.workers(), len(b.rows), func(from, to int) {
+		var s summary
 		for i := from; i < to; i++ {
-			if rows[i] < 0 || !b.packed.allHold(rows[i], holds) {
-				continue
-			}
-			s, ok := b.packed.summary(rows[i])
-			if ok && !s.refreshDue(now) && s.large == nil && (len(s.parts) == 0 || b.rule.Accept != nil) {
-				b.slots[i].row = rows[i]
-				plain[i] = decodeValue(s.value, &b.slots[i].value) == nil
+			row := int(b.rows[i])
+			plain := b.run.bulk.holds(b.packed, row) && b.packed.summary(row, &s) &&
+				!s.refreshDue(now) && s.large == nil && (len(s.parts) == 0 || b.rule.Accept != nil)
+			if !plain || decodeValue(s.value, &b.values[i]) != nil {
+				b.rows[i] = -1
 			}
 		}
 	})
 }
 
 func (b *batch[T]) plainHit(i int) Result[T] {
-	s, _ := b.packed.summary(b.slots[i].row)
-	result := newResult(b.subjects[i], b.slots[i].value, &s, FromTable)
-	result.trace = trace{packed: b.packed, index: b.slots[i].row}
+	var s summary
+	b.packed.summary(int(b.rows[i]), &s)
+	result := newResult(b.subjects[i], b.values[i], &s, FromTable)
+	result.trace = trace{packed: b.packed, index: int(b.rows[i])}
 	return result
 }
 
 // complete does whatever is left to do for one subject.
 func (b *batch[T]) complete(i int) (Result[T], error) {
-	slot := &b.slots[i]
-	job := slot.job
-	if job != nil {
-		slot.job = nil // a long run need not hold on to finished work
-		return b.finish(job)
+	if !b.isPlain(i) {
+		return b.finish(b.jobs[i])
 	}
 	result := b.plainHit(i)
-	refusal := b.accept(result)
+	refusal := b.accept(&result)
 	if refusal == nil {
 		return result, nil
 	}
@@ -128,8 +121,8 @@ type outcome[T any] struct {
 // deliver completes the tasks and yields them in input order.
 func (b *batch[T]) deliver(yield func(Result[T], error) bool) {
 	var pending []int
-	for i := range b.slots {
-		if b.slots[i].job != nil || b.rule.Accept != nil {
+	for i := range b.subjects {
+		if !b.isPlain(i) || b.rule.Accept != nil {
 			pending = append(pending, i)
 		}
 	}
@@ -146,7 +139,7 @@ func (b *batch[T]) deliver(yield func(Result[T], error) bool) {
 	}
 
 	turn := 0
-	for i := range b.slots {
+	for i := range b.subjects {
 		if turn == len(pending) || pending[turn] != i {
 			if !yield(b.complete(i)) {
 				return

@@ -200,7 +200,7 @@ func (c *Cache) trimTables(kept map[store.Key]bool) {
 		table, rows := c.readTable(file.name), map[string]*row{}
 		for i := range table.rows() {
 			if full := table.row(i); full != nil && kept[full.key] {
-				rows[table.subjects.at(i)] = full
+				rows[string(table.subjects.at(i))] = full
 			}
 		}
 		if room -= file.size; room < 0 || len(rows) == 0 {

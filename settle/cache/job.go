@@ -109,7 +109,7 @@ func (b *batch[T]) finish(job *job[T]) (Result[T], error) {
 	}
 	stored := job.hit()
 	if !b.cache.opts.Verify {
-		refusal := b.accept(stored)
+		refusal := b.accept(&stored)
 		if refusal == nil {
 			return stored, nil
 		}
@@ -125,11 +125,11 @@ func (b *batch[T]) finish(job *job[T]) (Result[T], error) {
 }
 
 // accept counts a hit, unless the rule refuses it.
-func (b *batch[T]) accept(result Result[T]) *Reason {
+func (b *batch[T]) accept(result *Result[T]) *Reason {
 	if b.rule.Accept != nil {
 		err := b.run.ctx.Err()
 		if err == nil {
-			err = b.rule.Accept(b.run.ctx, result)
+			err = b.rule.Accept(b.run.ctx, *result)
 		}
 		if err != nil {
 			return &Reason{Cause: Rejected, Err: err}

@@ -113,7 +113,7 @@ func (o *observer) watchUnnamed() (*settle.Watch, error) {
 	if err != nil {
 		return nil, err
 	}
-	return o.task.run.cache.index.Watch(o.task.Context(), tree, names)
+	return o.task.run.cache.index.Watch(o.task.Context(), append(slices.Clip(o.snapshots), tree, names)...)
 }
 
 // declareFiles takes each answer after the snapshot that the watch will vouch for.

@@ -103,9 +103,12 @@ func appendSummary(to []byte, s *summary) []byte {
 		flags |= flagLarge
 	}
 	to = append(append(to, flags), s.key[:]...)
-	to = binary.AppendUvarint(to, uint64(s.created))
-	to = binary.AppendUvarint(to, uint64(s.used))
-	to = appendSized(appendSized(to, s.detail), s.value)
+	to = binary.LittleEndian.AppendUint64(to, uint64(s.created))
+	to = binary.LittleEndian.AppendUint64(to, uint64(s.used))
+	to = appendSized(to, s.value)
+	if s.failed {
+		to = appendSized(to, s.detail)
+	}
 	if s.large != nil {
 		to = appendBlob(to, *s.large)
 	}

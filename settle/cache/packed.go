@@ -18,37 +18,33 @@ type packed struct {
 	mapping *statefile.Payload
 	parts   []KeyPart
 
-	// For each observation, in order of name. Names are copied out of the
-	// mapping because the index and the caller keep them.
-	names   list[string]
-	answers list[[]byte] // kind, answer, detail
+	// For each observation, in order of name.
+	names   list
+	answers list // kind, answer, detail
 
 	// For each row.
-	subjects  list[string]
-	asked     list[[]byte] // the numbers of its observations, four bytes each
-	summaries list[[]byte]
+	subjects  list
+	asked     list // the numbers of its observations, four bytes each
+	summaries list
 }
 
 // list is a count, that many end offsets, and the items' bytes.
-type list[T string | []byte] struct {
-	ends []byte
-	data T
-}
+type list struct{ ends, data []byte }
 
-func (l *list[T]) len() int { return len(l.ends) / 4 }
+func (l *list) len() int { return len(l.ends) / 4 }
 
-func (l *list[T]) at(i int) (item T) {
+func (l *list) at(i int) []byte {
 	if i < 0 || i >= l.len() {
-		return item
+		return nil
 	}
 	start, end := uint32(0), binary.LittleEndian.Uint32(l.ends[4*i:])
 	if i > 0 {
 		start = binary.LittleEndian.Uint32(l.ends[4*i-4:])
 	}
 	if start > end || uint64(end) > uint64(len(l.data)) {
-		return item
+		return nil
 	}
-	return l.data[start:end]
+	return l.data[start:end:end]
 }
 
 // cursor reads a field at a time. Once the data runs out it gives zeros, and short is set.
@@ -86,22 +82,22 @@ func (c *cursor) digest() (sum [32]byte) {
 
 func (c *cursor) blob() store.Blob { return store.Blob{Sum: c.digest(), Size: int64(c.number())} }
 
-func readList[T string | []byte](c *cursor) list[T] {
+func readList(c *cursor) list {
 	ends := c.take(4 * min(c.number(), 1<<32))
 	if len(ends) == 0 {
-		return list[T]{}
+		return list{}
 	}
-	return list[T]{ends, T(c.take(uint64(binary.LittleEndian.Uint32(ends[len(ends)-4:]))))}
+	return list{ends, c.take(uint64(binary.LittleEndian.Uint32(ends[len(ends)-4:])))}
 }
 
 var errBadTable = errors.New("malformed table")
 
 func unpack(mapping *statefile.Payload) (*packed, error) {
 	c := &cursor{data: mapping.Bytes}
-	parts := readList[[]byte](c)
+	parts := readList(c)
 	p := &packed{mapping: mapping}
-	p.names, p.answers = readList[string](c), readList[[]byte](c)
-	p.subjects, p.asked, p.summaries = readList[string](c), readList[[]byte](c), readList[[]byte](c)
+	p.names, p.answers = readList(c), readList(c)
+	p.subjects, p.asked, p.summaries = readList(c), readList(c), readList(c)
 	if c.short || len(c.data) > 0 || p.names.len() != p.answers.len() || p.asked.len() != p.rows() || p.summaries.len() != p.rows() {
 		return nil, errBadTable
 	}
@@ -120,22 +116,31 @@ func (p *packed) rows() int { return p.subjects.len() }
 
 // find returns a subject's row, or -1. Subjects tend to come in order, so it tries a guess first.
 func (p *packed) find(subject string, guess int) int {
-	if guess < p.rows() && p.subjects.at(guess) == subject {
+	if guess < p.rows() && string(p.subjects.at(guess)) == subject {
 		return guess
 	}
-	if i := sort.Search(p.rows(), func(i int) bool { return p.subjects.at(i) >= subject }); i < p.rows() && p.subjects.at(i) == subject {
+	if i := sort.Search(p.rows(), func(i int) bool { return string(p.subjects.at(i)) >= subject }); i < p.rows() && string(p.subjects.at(i)) == subject {
 		return i
 	}
 	return -1
 }
 
-// observed returns observation i. Its Kind is not a valid one if it is malformed.
-func (p *packed) observed(i int) observation {
+// answered returns observation i's kind and answer. The kind is not a valid one if it is malformed.
+func (p *packed) answered(i int) (QuestionKind, *answer) {
 	data := p.answers.at(i)
 	if len(data) < 1+len(absent) {
-		return observation{Question: Question{Kind: questionKinds}}
+		return questionKinds, &absent
 	}
-	return observation{Question{QuestionKind(data[0]), p.names.at(i)}, answer(data[1:]), data[1+len(absent):]}
+	return QuestionKind(data[0]), (*answer)(data[1:])
+}
+
+func (p *packed) observed(i int) observation {
+	kind, recorded := p.answered(i)
+	o := observation{Question: Question{kind, string(p.names.at(i))}, answer: *recorded}
+	if kind < questionKinds {
+		o.detail = p.answers.at(i)[1+len(absent):]
+	}
+	return o
 }
 
 // everyAsked reports whether test passes for each of a row's observations.
@@ -153,35 +158,43 @@ func (p *packed) everyAsked(row int, test func(i int) bool) bool {
 	return true
 }
 
-func (p *packed) allHold(row int, holds []bool) bool {
-	return p.everyAsked(row, func(i int) bool { return holds[i] })
-}
-
 const (
 	flagPure = 1 << iota
 	flagFailed
 	flagLarge
 )
 
-func (p *packed) summary(row int) (s summary, ok bool) {
-	c := cursor{data: p.summaries.at(row)}
-	flags := c.number()
-	s.pure, s.failed = flags&flagPure != 0, flags&flagFailed != 0
-	s.key, s.created, s.used = c.digest(), int64(c.number()), int64(c.number())
-	s.detail, s.value = string(c.sized()), c.sized()
+// summaryHead is the size of the flags, the key and the two times.
+const summaryHead = 1 + 32 + 8 + 8
+
+// summary fills in s, and reports whether the row is there and well formed.
+func (p *packed) summary(row int, s *summary) bool {
+	data := p.summaries.at(row)
+	if len(data) < summaryHead {
+		return false
+	}
+	flags := data[0]
+	s.pure, s.failed, s.key = flags&flagPure != 0, flags&flagFailed != 0, store.Key(data[1:])
+	s.created, s.used = int64(binary.LittleEndian.Uint64(data[33:])), int64(binary.LittleEndian.Uint64(data[41:]))
+	s.detail, s.large, s.parts = "", nil, nil
+	c := cursor{data: data[summaryHead:]}
+	s.value = c.sized()
+	if s.failed {
+		s.detail = string(c.sized())
+	}
 	if flags&flagLarge != 0 {
 		s.large = new(c.blob())
 	}
 	for len(c.data) > 0 {
 		s.parts = append(s.parts, Part{Name: string(c.sized()), Blob: c.blob()})
 	}
-	return s, !c.short
+	return !c.short
 }
 
 // row returns a row in full, or nil if there is none or it is malformed.
 func (p *packed) row(i int) *row {
-	s, ok := p.summary(i)
-	if !ok {
+	var s summary
+	if !p.summary(i, &s) {
 		return nil
 	}
 	full := &row{summary: s, mapping: p.mapping}
@@ -198,55 +211,7 @@ func (p *packed) row(i int) *row {
 func (p *packed) addRows(rows map[string]*row) {
 	for i := range p.rows() {
 		if full := p.row(i); full != nil {
-			rows[p.subjects.at(i)] = full
+			rows[string(p.subjects.at(i))] = full
 		}
 	}
-}
-
-// replayPacked asks the questions of some rows, and says of each observation in
-// the table whether it was asked and holds. It comes first in a run, and once.
-func (r *run) replayPacked(p *packed, rows []int) (holds []bool) {
-	wanted := make([]bool, p.names.len())
-	for _, row := range rows {
-		p.everyAsked(row, func(i int) bool {
-			wanted[i] = true
-			return true
-		})
-	}
-	paths := make([]string, 0, min(len(wanted), 2*len(rows)))
-	pathOf := make([]int32, len(wanted))
-	var others []int
-	for i := range wanted {
-		data := p.answers.at(i)
-		switch name := p.names.at(i); {
-		case !wanted[i]:
-		case len(data) == 0 || !QuestionKind(data[0]).readsFile():
-			wanted[i], others = false, append(others, i)
-		default:
-			if len(paths) == 0 || paths[len(paths)-1] != name {
-				paths = append(paths, name)
-			}
-			pathOf[i] = int32(len(paths) - 1)
-		}
-	}
-	r.askBulk(paths)
-
-	holds = make([]bool, len(wanted))
-	workers := r.cache.opts.workers()
-	parallelChunks(workers, len(wanted), func(from, to int) {
-		for i := from; i < to; i++ {
-			if wanted[i] {
-				was, now := p.observed(i), &r.bulkStates[pathOf[i]]
-				holds[i] = was.Kind.readsFile() && now.known && now.answer(was.Kind) == was.answer
-			}
-		}
-	})
-	parallel(workers, len(others), func(n int) {
-		if was := p.observed(others[n]); was.Kind < questionKinds {
-			now := r.ask(was.Question)
-			holds[others[n]] = now.err == nil && now.answer == was.answer
-		}
-	})
-	r.replayed, r.holds = p, holds
-	return holds
 }

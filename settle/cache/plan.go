@@ -34,8 +34,8 @@ func (r *Rule[T]) Plan(ctx context.Context, c *Cache, candidates []string) (Plan
 	b.decide(candidates)
 
 	var plan Plan[T]
-	for i, slot := range b.slots {
-		job := slot.job
+	for i := range candidates {
+		job := b.jobs[i]
 		switch {
 		case job == nil:
 			plan.Cached = append(plan.Cached, b.plainHit(i))
@@ -72,8 +72,8 @@ func (b *batch[T]) changedFiles() []settle.Change {
 			ops[reason.Name] = settle.Modified
 		}
 	}
-	for _, slot := range b.slots {
-		job := slot.job
+	for i := range b.subjects {
+		job := b.jobs[i]
 		if job == nil || job.last != nil || !validPath(job.subject) {
 			continue
 		}

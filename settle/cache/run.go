@@ -19,12 +19,7 @@ type run struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 
-	// The answers for a packed table's files are many, and come in order, so they
-	// skip the map. They are set before any goroutine starts.
-	bulkPaths  []string
-	bulkStates []fileState
-	replayed   *packed // that table, and which of its observations hold
-	holds      []bool
+	bulk *bulk // nil unless a packed table was replayed; set before any task starts
 
 	mu      sync.Mutex
 	replies map[Question]*reply
@@ -104,8 +99,8 @@ func (r *run) ask(q Question) *reply {
 
 // fileState serves both kinds of question that read a file.
 func (r *run) fileState(path string) (fileState, error) {
-	if i, ok := slices.BinarySearch(r.bulkPaths, path); ok && r.bulkStates[i].known {
-		return r.bulkStates[i], nil
+	if state, ok := r.bulk.state(path); ok {
+		return state, nil
 	}
 	slot, _ := r.slot(Question{AskFile, path})
 	slot.once.Do(func() { slot.file, slot.err = stateOf(r.cache.index.File(r.ctx, path)) })
@@ -120,7 +115,10 @@ func (r *run) prefetch(questions []Question) {
 	}
 	var paths []string
 	for _, q := range questions {
-		if _, inBulk := slices.BinarySearch(r.bulkPaths, q.Name); q.Kind.readsFile() && !inBulk {
+		if !q.Kind.readsFile() {
+			continue
+		}
+		if _, inBulk := r.bulk.state(q.Name); !inBulk {
 			if _, isNew := r.slot(Question{AskFile, q.Name}); isNew {
 				paths = append(paths, q.Name)
 			}
@@ -129,19 +127,14 @@ func (r *run) prefetch(questions []Question) {
 	slices.Sort(paths)
 	// If the batch fails, each question is asked alone and gets its own error.
 	_ = r.cache.index.Files(r.ctx, paths, func(i int, entry settle.Entry, err error) {
-		slot, _ := r.slot(Question{AskFile, paths[i]})
-		slot.once.Do(func() { slot.file, slot.err = stateOf(entry, err) })
+		state, err := stateOf(entry, err)
+		r.remember(paths[i], state, err)
 	})
 }
 
-// askBulk answers for paths, which are sorted and distinct. A path that gives an
-// error is left to be asked alone.
-func (r *run) askBulk(paths []string) {
-	states := make([]fileState, len(paths))
-	_ = r.cache.index.Files(r.ctx, paths, func(i int, entry settle.Entry, err error) {
-		states[i], _ = stateOf(entry, err)
-	})
-	r.bulkPaths, r.bulkStates = paths, states
+func (r *run) remember(path string, state fileState, err error) {
+	slot, _ := r.slot(Question{AskFile, path})
+	slot.once.Do(func() { slot.file, slot.err = state, err })
 }
 
 // observation pairs a reply with its question, for the table.

@@ -134,20 +134,22 @@ func (t *table) put(subject string, r *row) {
 
 // locate gives each subject's row in the base, or -1 if its last result is not
 // there. It gives no rows if they are too few to be worth a pass over the base.
-func (t *table) locate(subjects []string) (*packed, []int) {
+func (t *table) locate(subjects []string) (*packed, []int32) {
 	const passCostsOneIn = 256
 	t.lock()
 	defer t.mu.Unlock()
 	if t.base.rows() == 0 || len(subjects) < t.base.rows()/passCostsOneIn {
 		return nil, nil
 	}
-	rows := make([]int, len(subjects))
+	rows := make([]int32, len(subjects))
 	parallelChunks(t.cache.opts.workers(), len(subjects), func(from, to int) {
 		guess := from
 		for i := from; i < to; i++ {
-			if rows[i] = t.base.find(subjects[i], guess); rows[i] >= 0 {
-				guess = rows[i] + 1
+			row := t.base.find(subjects[i], guess)
+			if row >= 0 {
+				guess = row + 1
 			}
+			rows[i] = int32(row)
 			if t.recent[subjects[i]] != nil {
 				rows[i] = -1
 			}
@@ -163,7 +165,7 @@ func (t *table) doubtful(r *run) []*row {
 	t.mu.Unlock()
 	rows := slices.Collect(maps.Values(recent))
 	for i := range base.rows() {
-		if recent[base.subjects.at(i)] != nil || base == r.replayed && base.allHold(i, r.holds) {
+		if recent[string(base.subjects.at(i))] != nil || r.bulk.holds(base, i) {
 			continue
 		}
 		if full := base.row(i); full != nil {
