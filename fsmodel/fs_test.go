@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -48,6 +49,16 @@ func inode(info *fsmodel.Info) uint64 {
 	return number
 }
 
+// openOnly is an fs.FS. afero.IOFS is not a valid one on Windows, where it uses backslashes.
+type openOnly struct{ fsys afero.Fs }
+
+func (o openOnly) Open(name string) (fs.File, error) {
+	if !fs.ValidPath(name) || strings.Contains(name, `\`) {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
+	}
+	return o.fsys.Open(name)
+}
+
 func TestPassesTestFS(t *testing.T) {
 	for _, profile := range fsmodel.Profiles() {
 		fsys := fsmodel.New(profile)
@@ -58,7 +69,7 @@ func TestPassesTestFS(t *testing.T) {
 			write(t, fsys, name, "contents of "+name)
 		}
 		must(t, fsys.Link("a.txt", "dir/hard"))
-		if err := fstest.TestFS(afero.NewIOFS(fsys), append(names, "dir/hard")...); err != nil {
+		if err := fstest.TestFS(openOnly{fsys}, append(names, "dir/hard")...); err != nil {
 			t.Errorf("%s: %v", profile.Name, err)
 		}
 	}
