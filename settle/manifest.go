@@ -26,7 +26,7 @@ type Manifest struct {
 const (
 	manifestVersion    = 1
 	manifestHeaderSize = 2 + len(Digest{})
-	maxManifestPath    = 1 << 16
+	maxManifestPath    = MaxDepth << 10 // no scan gives a longer one
 )
 
 var errBadManifest = errors.New("malformed manifest")
@@ -184,26 +184,27 @@ func (m Manifest) MarshalBinary() ([]byte, error) {
 
 // UnmarshalBinary checks and copies what MarshalBinary returned.
 func (m *Manifest) UnmarshalBinary(data []byte) error {
-	err := Manifest{data: data}.check()
-	if err == nil {
-		*m = Manifest{data: bytes.Clone(data)}
+	parsed := Manifest{data: bytes.Clone(data)}
+	if err := parsed.checkHeader(); err != nil {
+		return err
 	}
-	return err
+	cursor := parsed.cursor()
+	for cursor.next() {
+	}
+	if len(cursor.rest) > 0 {
+		return errBadManifest
+	}
+	*m = parsed
+	return nil
 }
 
-func (m Manifest) check() error {
+func (m Manifest) checkHeader() error {
 	switch {
 	case len(m.data) == 0:
 		return nil
 	case m.data[0] != manifestVersion:
 		return fmt.Errorf("manifest version %d is not supported", m.data[0])
 	case len(m.data) < manifestHeaderSize:
-		return errBadManifest
-	}
-	cursor := m.cursor()
-	for cursor.next() {
-	}
-	if len(cursor.rest) > 0 {
 		return errBadManifest
 	}
 	return nil

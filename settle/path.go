@@ -5,17 +5,7 @@ import (
 	"strings"
 
 	"github.com/fsclock/fsclock/settle/internal/disk"
-	"github.com/fsclock/fsclock/settle/internal/glob"
 )
-
-// CheckGlob reports a malformed glob.
-func CheckGlob(pattern string) error { return glob.Check(pattern) }
-
-// MatchGlob reports whether pattern matches path or a folder above it, as in a Selection.
-func MatchGlob(pattern, path string) bool { return glob.Match(pattern, path) }
-
-// EscapeGlob returns a glob that matches path alone.
-func EscapeGlob(path string) string { return glob.Escape(path) }
 
 // tidyPath uses "/" and drops empty and "." segments. It keeps "..", whose
 // meaning depends on the symlinks before it.
@@ -49,6 +39,11 @@ func splitPath(path string) (dir, name string) {
 		name = "."
 	}
 	return dir, name
+}
+
+func dirOf(path string) string {
+	dir, _ := disk.Split(path)
+	return dir
 }
 
 // below returns path as seen from dir, if by its spelling it lies there.

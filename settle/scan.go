@@ -58,6 +58,7 @@ func (ix *Index) scan(ctx context.Context, r *run, sel Selection) (*Snapshot, er
 	slices.SortStableFunc(snapshot.trees, func(a, b *folder) int { return strings.Compare(a.path, b.path) })
 	slices.SortFunc(snapshot.named, func(a, b namedFact) int { return strings.Compare(a.path, b.path) })
 	snapshot.named = slices.CompactFunc(snapshot.named, func(a, b namedFact) bool { return a.path == b.path })
+	slices.Sort(snapshot.spelled)
 	return snapshot, nil
 }
 

@@ -19,7 +19,7 @@ type Snapshot struct {
 	trees   []*folder      // sorted by path; they may overlap
 	named   []namedFact    // files reached by name, sorted
 	links   []followedLink // in the order followed
-	spelled []string       // every path reached by name, there or not
+	spelled []string       // every path reached by name, there or not; sorted
 
 	digesting sync.Once
 	digest    Digest
@@ -156,14 +156,12 @@ func (s *Snapshot) holdsAll(path string) bool {
 
 // covers reports whether a file at path would have been selected.
 func (s *Snapshot) covers(path string) bool {
-	if slices.ContainsFunc(s.spelled, func(spelled string) bool {
-		if _, inside := below(spelled, path); !inside {
-			return false
+	for above, parent := path, ""; above != parent; above, parent = dirOf(above), above {
+		if _, spelled := slices.BinarySearch(s.spelled, above); spelled {
+			if f, _ := s.fact(above); f.kind != Dir || above == path { // else its tree decides
+				return true
+			}
 		}
-		f, _ := s.fact(spelled)
-		return f.kind != Dir || spelled == path
-	}) {
-		return true
 	}
 	return slices.ContainsFunc(s.trees, func(tree *folder) bool {
 		f, rest, ok := tree.descend(path)

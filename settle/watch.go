@@ -119,7 +119,7 @@ func (w *Watch) routeMoved(path string, was, now passedName, after map[string]pa
 		if path == "." {
 			return was.stat.ID != now.stat.ID
 		}
-		parent, _ := disk.Split(path)
+		parent := dirOf(path)
 		return folderMoved(&was.stat, &now.stat, mtimes{w.passed[parent].stat.Mtime, after[parent].stat.Mtime})
 	}
 	return false
@@ -185,7 +185,7 @@ func (w *Watch) touched(step string, route map[string]passedName, file *fact) bo
 	if step == "." {
 		return w.passed[step].stat.ID != now.stat.ID
 	}
-	parentPath, _ := disk.Split(step)
+	parentPath := dirOf(step)
 	parent, known := route[parentPath]
 	if parentWas, ok := w.watched(parentPath); watched && ok && known {
 		return folderMoved(&was.stamp.Stat, &now.stat, mtimes{parentWas.stamp.Mtime, parent.stat.Mtime})

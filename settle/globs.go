@@ -2,6 +2,15 @@ package settle
 
 import "github.com/fsclock/fsclock/settle/internal/glob"
 
+// CheckGlob reports a malformed glob.
+func CheckGlob(pattern string) error { return glob.Check(pattern) }
+
+// MatchGlob reports whether pattern matches path or a folder above it, as in a Selection.
+func MatchGlob(pattern, path string) bool { return glob.Match(pattern, path) }
+
+// EscapeGlob returns a glob that matches path alone.
+func EscapeGlob(path string) string { return glob.Escape(path) }
+
 // GlobLiterals returns the paths that pattern names outright: those of its
 // alternatives that have no wildcard.
 func GlobLiterals(pattern string) []string {
