@@ -1,6 +1,7 @@
 package cachefact
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -100,11 +101,27 @@ type header struct {
 }
 
 func decodeHeader(data []byte) (header, error) {
+	if head, ok := leadingHeader(data); ok {
+		return head, nil
+	}
 	var head header
 	if err := json.Unmarshal(data, &head); err != nil {
 		return header{}, fmt.Errorf("not a fact: %w", err)
 	}
 	return head, nil
+}
+
+// leadingHeader reads the header as producers write it, which saves parsing the
+// line twice. It accepts only known kinds, since decoding their bodies checks the syntax.
+func leadingHeader(data []byte) (header, bool) {
+	rest, hasSeq := bytes.CutPrefix(data, []byte(`{"seq":`))
+	digits, rest, hasKind := bytes.Cut(rest, []byte(`,"kind":"`))
+	kind, _, closed := bytes.Cut(rest, []byte(`"`))
+	if !hasSeq || !hasKind || !closed || decoderFor(Kind(kind)) == nil {
+		return header{}, false
+	}
+	seq, err := strconv.ParseUint(string(digits), 10, 64)
+	return header{Seq: seq, Kind: Kind(kind)}, err == nil
 }
 
 func (h header) decodeFact(data []byte) (Fact, error) {
