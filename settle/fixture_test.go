@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -140,8 +141,10 @@ type spy struct {
 	steps []string
 	// before, if set, is called with each step, and may fail it.
 	before func(step string) error
-	// freeze hides every change of time, as a forged stamp would.
-	freeze bool
+	// These hide every change of time, as a forged stamp would.
+	freeze, freezeFolders bool
+	// steppedBack is taken off the clock's origin, as if it had stepped back and caught up.
+	steppedBack time.Duration
 }
 
 func newSpy() *spy { return &spy{FS: disk.Native()} }
@@ -165,8 +168,14 @@ func (s *spy) OpenDir(path string) (disk.Dir, error) {
 	return spyDir{dir, s, "."}, err
 }
 
+func (s *spy) Clock() disk.Clock {
+	clock := s.FS.Clock()
+	clock.Origin = clock.Origin.Add(-s.steppedBack)
+	return clock
+}
+
 func (s *spy) stat(stat disk.Stat, err error) (disk.Stat, error) {
-	if s.freeze {
+	if s.freeze || s.freezeFolders && stat.Mode.IsDir() {
 		stat.Mtime, stat.Ctime, stat.Sequence = disk.Time{Sec: 1e9}, disk.Time{Sec: 1e9}, 0
 	}
 	return stat, err

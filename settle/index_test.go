@@ -14,6 +14,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/fsclock/fsclock/settle"
 )
@@ -108,6 +109,36 @@ func TestSingleFilesAndScansShareWhatTheyLearn(t *testing.T) {
 	listing, err := ix.List(t.Context(), "d")
 	tr.must(err)
 	equal(t, "listing", listing, []settle.DirEntry{{Name: "b", Kind: settle.File}, {Name: "c", Kind: settle.File}})
+}
+
+func TestALongLivedIndexReadsAnEditOnce(t *testing.T) {
+	tr := newTree(t, "a", "b")
+	tr.settle()
+	tr.run(settle.Options{}, everything)
+	ix := tr.open(settle.Options{})
+	tr.write("a", "A")
+	tr.settle()
+	for range 3 {
+		_, err := ix.Scan(t.Context(), everything)
+		tr.must(err)
+	}
+	equal(t, "read", ix.Stats().Read, 1)
+}
+
+func TestAClockStepCostsOneRead(t *testing.T) {
+	tr := newTree(t, "a")
+	tr.settle()
+	spy := newSpy()
+	if spy.Clock().Boot == 0 {
+		t.Skip("this system cannot see a step once the clock has caught up")
+	}
+	spy.freezeFolders = true
+	tr.run(settle.Options{Disk: spy}, everything)
+	spy.steppedBack = time.Second
+	for _, wantRead := range []int64{1, 0} {
+		_, stats := tr.run(settle.Options{Disk: spy}, everything)
+		equal(t, "read", stats.Read, wantRead)
+	}
 }
 
 func TestTwoProcessesKeepEachOthersEntries(t *testing.T) {

@@ -124,7 +124,7 @@ func (j *job) update(i int, f fact, now era) {
 	defer j.mu.Unlock()
 	d := &j.draft
 	was := d.entry(i).seen(false)
-	if was == f {
+	if was == f && !j.rewind.happened { // else the record must move to this era, or be voided again
 		return
 	}
 	if !d.private {
