@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"sync"
@@ -111,6 +112,8 @@ func (b *batch[T]) complete(i int) (Result[T], error) {
 	return b.execute(b.subjects[i], nil, &miss{reason: refusal})
 }
 
+var errExited = errors.New("cache: a rule ended its goroutine")
+
 // outcome is a finished task, waiting its turn.
 type outcome[T any] struct {
 	result   Result[T]
@@ -161,7 +164,7 @@ func (b *batch[T]) deliver(yield func(Result[T], error) bool) {
 
 func (b *batch[T]) work(pending []int, outcomes []atomic.Pointer[outcome[T]], progress chan<- struct{}) {
 	parallel(b.cache.opts.Jobs, len(pending), func(turn int) {
-		done := new(outcome[T])
+		done := &outcome[T]{panicked: errExited}
 		defer func() {
 			if cause := recover(); cause != nil {
 				done.panicked = fmt.Errorf("rule %q on %q: %v\n\n%s", b.bound.name, b.subjects[pending[turn]], cause, debug.Stack())
@@ -172,7 +175,7 @@ func (b *batch[T]) work(pending []int, outcomes []atomic.Pointer[outcome[T]], pr
 			default:
 			}
 		}()
-		done.err = errExited // stands only if the rule ends its goroutine
 		done.result, done.err = b.complete(pending[turn])
+		done.panicked = nil
 	})
 }

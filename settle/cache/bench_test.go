@@ -3,6 +3,7 @@
 package cache_test
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -85,7 +86,20 @@ func BenchmarkWarm(b *testing.B) {
 	}
 }
 
+// roundsPerMillisecond sizes a task by work, since one that watched the clock
+// would hide the time that the cache takes from it.
+func roundsPerMillisecond() int64 {
+	const rounds = 1_000_000
+	var sum [32]byte
+	start := time.Now()
+	for range rounds {
+		sum = sha256.Sum256(sum[:])
+	}
+	return rounds * 1000 / time.Since(start).Microseconds()
+}
+
 func BenchmarkCold(b *testing.B) {
+	work := fmt.Sprint("-work=", roundsPerMillisecond())
 	for _, files := range []int{10_000, 100_000} {
 		b.Run(fmt.Sprint(files), func(b *testing.B) {
 			w := newWorkbench(b, files)
@@ -94,7 +108,7 @@ func BenchmarkCold(b *testing.B) {
 				w.exec("sync")
 			}
 			with := func(flags ...string) []string {
-				return slices.Concat([]string{w.pertask, "-work=1ms"}, flags, []string{w.tree})
+				return slices.Concat([]string{w.pertask, work}, flags, []string{w.tree})
 			}
 			want := fmt.Sprintf(" writes=%d ", files)
 			b.Run("cached", func(b *testing.B) { w.compare(b, "x-uncached", reset, want, with(), with("-no-cache")) })

@@ -7,8 +7,6 @@ import (
 	"github.com/fsclock/fsclock/settle/store"
 )
 
-var errExited = errors.New("cache: the rule ended its goroutine")
-
 // job is a task that needs more than a glance at the packed table.
 type job[T any] struct {
 	subject string

@@ -4,13 +4,13 @@ package main
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"flag"
 	"fmt"
 	"io/fs"
 	"log"
 	"os"
 	"runtime/pprof"
-	"time"
 
 	"github.com/fsclock/fsclock/settle"
 	"github.com/fsclock/fsclock/settle/cache"
@@ -18,7 +18,7 @@ import (
 )
 
 func main() {
-	work := flag.Duration("work", 0, "how long each task computes")
+	work := flag.Int("work", 0, "how many rounds of SHA-256 each task computes")
 	noCache := flag.Bool("no-cache", false, "keep no state")
 	facts := flag.String("facts", "", "write facts to this file")
 	profile := flag.String("cpuprofile", "", "write a profile to this file")
@@ -30,7 +30,9 @@ func main() {
 
 	rule := &cache.Rule[string]{Name: "lines", Purity: cache.Pure, Do: func(t *cache.Task) (string, error) {
 		data, err := fs.ReadFile(t.FS(), t.Subject())
-		for start := time.Now(); time.Since(start) < *work; {
+		var sum [32]byte
+		for range *work {
+			sum = sha256.Sum256(sum[:])
 		}
 		return fmt.Sprintln(bytes.Count(data, []byte("\n")), "lines"), err
 	}}
