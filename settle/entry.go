@@ -116,22 +116,22 @@ type fact struct {
 	verdict Verdict
 }
 
-func (f *fact) exec() bool { return f.kind == File && f.stamp.Mode&0o100 != 0 }
-
 func (f *fact) entry(path string) Entry {
-	entry := Entry{Path: path, Kind: f.kind, Exec: f.exec(), Digest: f.digest}
+	entry := Entry{Path: path, Kind: f.kind, Exec: f.tag() == 'x', Digest: f.digest}
 	if f.kind == File {
 		entry.Size = f.stamp.Size
 	}
 	return entry
 }
 
-// tag is the kind and exec bit, as tree digests and manifests spell them.
-func (f *fact) tag() byte {
-	if f.exec() {
+func (f *fact) tag() byte { return tagOf(f.kind, f.stamp.Mode) }
+
+// tagOf is the kind and exec bit, as tree digests and manifests spell them.
+func tagOf(kind Kind, mode fs.FileMode) byte {
+	if kind == File && mode&0o100 != 0 {
 		return 'x'
 	}
-	return "-fdls"[f.kind]
+	return "-fdls"[kind]
 }
 
 // appendDigestLine adds a name, and all that counts about it, to a tree digest's input.

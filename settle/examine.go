@@ -21,7 +21,7 @@ type examiner struct {
 
 	cursor  cursor
 	mount   *mount // of the last file
-	reused  int64  // not yet added to the Index's count
+	counts  Stats  // not yet added to the Index's, for which cores would contend
 	scratch []byte
 	listing listing
 }
@@ -31,8 +31,8 @@ func (ix *Index) newExaminer(ctx context.Context, r *run) examiner {
 }
 
 func (x *examiner) flushCounts() {
-	x.ix.reused.Add(x.reused)
-	x.reused = 0
+	x.ix.count(x.counts)
+	x.counts = Stats{}
 }
 
 // place is a name in an open folder.
@@ -79,7 +79,7 @@ func (x *examiner) reuses(at *place, settled *Stamp, now *disk.Stat) bool {
 			return false
 		}
 	}
-	x.reused++
+	x.counts.Reused++
 	return true
 }
 
@@ -160,9 +160,9 @@ func (x *examiner) examineFile(at *place, f *fact) (bool, error) {
 			stamp.Stat, verdict = after, AfterSystemStart
 		}
 	}
-	x.ix.read.Add(1)
+	x.counts.Read++
 	if verdict != Settled {
-		x.ix.unsettled.Add(1)
+		x.counts.Unsettled++
 	}
 	if x.ix.opts.Verify && f.verdict == Settled && f.digest != sum && x.stillBelieves(file, &f.stamp) {
 		x.ix.noteLie(at.path())
@@ -189,13 +189,25 @@ func (x *examiner) read(file disk.File, size int64) (Digest, error) {
 		x.beforeRead(size)
 	}
 	if x.content == nil {
-		return digest.Algorithm(x.ix.opts.Hash).File(x.ctx, file, size, x.ix.opts.Workers, func(n int) { x.ix.bytes.Add(int64(n)) })
+		return x.hash(file, size)
 	}
 	if size > MaxReadFile {
 		return Digest{}, errTooLargeToHold
 	}
 	x.content.Grow(int(size) + bytes.MinRead)
 	n, err := x.content.ReadFrom(file)
-	x.ix.bytes.Add(n)
+	x.counts.Bytes += n
 	return x.ix.opts.Hash.Sum(x.content.Bytes()), err
 }
+
+func (x *examiner) hash(file disk.File, size int64) (Digest, error) {
+	progress := ignoreProgress
+	if size >= largeFile {
+		progress = x.ix.countBytes
+	} else {
+		x.counts.Bytes += size
+	}
+	return digest.Algorithm(x.ix.opts.Hash).File(x.ctx, file, size, x.ix.opts.Workers, progress)
+}
+
+func ignoreProgress(int) {}

@@ -213,7 +213,7 @@ func (x *finder) enter(path string) (err error) {
 		return err
 	}
 	x.at = place{dir: dir, dirPath: path}
-	x.record, x.maybePending = x.ix.table.published(path, &x.cursor)
+	x.record, x.maybePending = x.ix.table.unmerged(path, &x.cursor)
 	x.next = 0
 	x.rewind = x.record.rewoundBy(x.era)
 	return nil

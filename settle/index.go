@@ -53,9 +53,9 @@ type Index struct {
 	saving    sync.Mutex
 	sharedRun atomic.Pointer[run]
 
-	reused, read, unsettled, bytes atomic.Int64
-	liesMu                         sync.Mutex
-	lies                           []string
+	mu    sync.Mutex
+	stats Stats
+	lies  []string
 }
 
 // Open loads the index for the tree at root. It writes nothing, and holds
@@ -101,21 +101,34 @@ type Stats struct {
 
 // Stats returns the counts. It may be called during a scan, to show progress.
 func (ix *Index) Stats() Stats {
-	reused, read := ix.reused.Load(), ix.read.Load()
-	return Stats{reused + read, reused, read, ix.unsettled.Load(), ix.bytes.Load()}
+	ix.mu.Lock()
+	defer ix.mu.Unlock()
+	return ix.stats
 }
+
+func (ix *Index) count(more Stats) {
+	ix.mu.Lock()
+	defer ix.mu.Unlock()
+	ix.stats.Files += more.Reused + more.Read
+	ix.stats.Reused += more.Reused
+	ix.stats.Read += more.Read
+	ix.stats.Unsettled += more.Unsettled
+	ix.stats.Bytes += more.Bytes
+}
+
+func (ix *Index) countBytes(n int) { ix.count(Stats{Bytes: int64(n)}) }
 
 // Lies returns, sorted, the files and folders that Options.Verify found changed
 // under a stamp that would have been believed.
 func (ix *Index) Lies() []string {
-	ix.liesMu.Lock()
-	defer ix.liesMu.Unlock()
+	ix.mu.Lock()
+	defer ix.mu.Unlock()
 	return slices.Compact(slices.Sorted(slices.Values(ix.lies)))
 }
 
 func (ix *Index) noteLie(path string) {
-	ix.liesMu.Lock()
-	defer ix.liesMu.Unlock()
+	ix.mu.Lock()
+	defer ix.mu.Unlock()
 	ix.lies = append(ix.lies, path)
 }
 

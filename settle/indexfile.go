@@ -104,7 +104,10 @@ func (ix *Index) store(unsaved []record, rewrite bool) error {
 
 	whole, _ := ix.readIndex(name, name+recentSuffix)
 	defer runtime.KeepAlive(whole.payloads)
-	records := withoutVanished(overlay(whole.records, unsaved), ix.opts.Disk.Clock().Now)
+	records := overlay(whole.records, unsaved)
+	if len(whole.records) > 0 {
+		records = withoutVanished(records, ix.opts.Disk.Clock().Now)
+	}
 	if err := ix.writeIndex(name, records); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package settle
 
 import (
+	"io/fs"
 	"sort"
 	"unsafe"
 )
@@ -156,8 +157,11 @@ func (r record) appendFiles(input []byte, skipped bitset, namesOnly bool) []byte
 	input = append(input, 'f')
 	for i := range r.count() {
 		if stored := r.entry(i); stored.isLeaf() && !skipped.has(i) {
-			f := stored.seen(namesOnly)
-			input = appendDigestLine(input, r.name(i), f.tag(), &f.digest)
+			mode, digest := stored.mode(), stored.digest()
+			if namesOnly {
+				mode, digest = 0, new(Digest)
+			}
+			input = appendDigestLine(input, r.name(i), tagOf(stored.kind(), mode), digest)
 		}
 	}
 	return input
@@ -169,6 +173,7 @@ type storedFact [factSize]byte
 func (s *storedFact) kind() Kind              { return Kind(s[kindAt]) }
 func (s *storedFact) verdict() Verdict        { return Verdict(s[verdictAt]) }
 func (s *storedFact) stamp() *[stampSize]byte { return (*[stampSize]byte)(s[:]) }
+func (s *storedFact) mode() fs.FileMode       { return fs.FileMode(le.Uint32(s[stampModeAt:])) }
 func (s *storedFact) digest() *Digest         { return (*Digest)(s[stampSize:]) }
 
 // isLeaf reports whether something other than a folder is there.

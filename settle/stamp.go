@@ -40,6 +40,7 @@ type Stamp struct {
 
 const (
 	stampSize       = 76
+	stampModeAt     = 32
 	stampTextPrefix = "1:" // the format's version
 )
 
@@ -69,7 +70,7 @@ func (s *Stamp) encode(raw *[stampSize]byte) {
 	le.PutUint32(raw[16:], uint32(s.Mtime.Nsec))
 	le.PutUint64(raw[20:], uint64(s.Ctime.Sec))
 	le.PutUint32(raw[28:], uint32(s.Ctime.Nsec))
-	le.PutUint32(raw[32:], uint32(s.Mode))
+	le.PutUint32(raw[stampModeAt:], uint32(s.Mode))
 	le.PutUint64(raw[36:], s.ID.Volume)
 	le.PutUint64(raw[44:], s.ID.High)
 	le.PutUint64(raw[52:], s.ID.Low)
@@ -81,7 +82,7 @@ func (s *Stamp) decode(raw *[stampSize]byte) {
 	s.Size = int64(le.Uint64(raw[0:]))
 	s.Mtime = Time{Sec: int64(le.Uint64(raw[8:])), Nsec: int32(le.Uint32(raw[16:]))}
 	s.Ctime = Time{Sec: int64(le.Uint64(raw[20:])), Nsec: int32(le.Uint32(raw[28:]))}
-	s.Mode = fs.FileMode(le.Uint32(raw[32:]))
+	s.Mode = fs.FileMode(le.Uint32(raw[stampModeAt:]))
 	s.ID = FileID{le.Uint64(raw[36:]), le.Uint64(raw[44:]), le.Uint64(raw[52:])}
 	s.Sequence = le.Uint64(raw[60:])
 	s.Scope = le.Uint64(raw[68:])

@@ -14,12 +14,18 @@ type table struct {
 	loaded loaded
 
 	mu      sync.Mutex
-	records map[string]record // published since
+	records map[string]*published
 	// pending holds facts about single files by folder, since merging each at once
 	// would cost a copy of the folder's record.
 	pending map[string]map[string]pendingFact
-	unsaved map[string]bool
+	unsaved []*published
 	rewrite bool // the stored index holds something that must go
+}
+
+// published is a folder's latest record, made since the index was loaded.
+type published struct {
+	record
+	unsaved bool
 }
 
 type pendingFact struct {
@@ -27,8 +33,8 @@ type pendingFact struct {
 	era era
 }
 
-// published returns a folder's record, and whether there may be pending facts that it lacks.
-func (t *table) published(dir string, at *cursor) (r record, maybePending bool) {
+// unmerged returns a folder's record, and whether there may be pending facts that it lacks.
+func (t *table) unmerged(dir string, at *cursor) (r record, maybePending bool) {
 	if r, maybeNewer := t.loaded.find(dir, at); !maybeNewer {
 		return r, false
 	}
@@ -50,8 +56,8 @@ func (t *table) current(dir string, now era, at *cursor) record {
 
 // latest returns a folder's record. The lock is held.
 func (t *table) latest(dir string) record {
-	if r, ok := t.records[dir]; ok {
-		return r
+	if p := t.records[dir]; p != nil {
+		return p.record
 	}
 	r, _ := t.loaded.find(dir, new(cursor))
 	return r
@@ -65,16 +71,18 @@ func (t *table) publish(r record, worthSaving bool) {
 }
 
 func (t *table) put(r record, worthSaving bool) {
-	if t.records == nil {
-		t.records = map[string]record{}
-	}
-	t.records[r.path()] = r
-	t.loaded.supersede(r.path())
-	if worthSaving {
-		if t.unsaved == nil {
-			t.unsaved = map[string]bool{}
+	p := t.records[r.path()]
+	if p == nil {
+		if t.records == nil {
+			t.records = map[string]*published{}
 		}
-		t.unsaved[r.path()] = true
+		p = new(published)
+		t.records[strings.Clone(r.path())] = p
+		t.loaded.supersede(r.path())
+	}
+	p.record = r
+	if worthSaving && !p.unsaved {
+		p.unsaved, t.unsaved = true, append(t.unsaved, p)
 	}
 }
 
@@ -151,9 +159,10 @@ func (t *table) takeUnsaved(now era) ([]record, bool) {
 		t.merge(dir, now)
 	}
 	unsaved := make([]record, len(t.unsaved))
-	for i, dir := range slices.Sorted(maps.Keys(t.unsaved)) {
-		unsaved[i] = t.records[dir]
+	for i, p := range t.unsaved {
+		unsaved[i], p.unsaved = p.record, false
 	}
+	slices.SortFunc(unsaved, func(a, b record) int { return strings.Compare(a.path(), b.path()) })
 	rewrite := t.rewrite
 	t.unsaved, t.rewrite = nil, false
 	return unsaved, rewrite
@@ -164,7 +173,7 @@ func (t *table) stillUnsaved(unsaved []record, rewrite bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, r := range unsaved {
-		t.put(t.records[r.path()], true)
+		t.put(t.latest(r.path()), true)
 	}
 	t.rewrite = t.rewrite || rewrite
 }
