@@ -1,6 +1,7 @@
 package clockprobe
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -23,8 +24,8 @@ func analyze(seen observations) Clock {
 		for _, s := range stepsOf(samples, stampOf) {
 			clock.Tick = gcd(clock.Tick, s.size)
 		}
-	} else {
-		clock.Tick = tickOf(samples, clock.Resolution)
+	} else if tick := tickOf(samples, seen.statedTick); tick > 0 {
+		clock.Tick = max(tick, clock.Resolution)
 	}
 	clock.Skew = skewOf(samples, clock)
 	for _, sample := range samples {
@@ -129,20 +130,25 @@ func tickSteps(samples []Sample) []step {
 	return stepsOf(samples, stampOf)
 }
 
-func tickOf(samples []Sample, resolution time.Duration) time.Duration {
+func tickOf(samples []Sample, statedTick time.Duration) time.Duration {
 	steps := tickSteps(samples)
-	if len(steps) == 0 {
+	var tick time.Duration
+	switch seen := closelySeen(steps); {
+	case len(steps) == 0:
 		return 0
-	}
-	tick := medianSize(steps)
-	if seen := closelySeen(steps); len(seen) > 0 {
+	case len(seen) > 0:
 		tick = medianSize(seen)
+	case statedTick > 0 && followsCoarseClock(samples):
+		// An overloaded kernel takes the processor away on the very tick, every time.
+		tick = statedTick
+	default:
+		tick = slices.MinFunc(steps, func(a, b step) int { return cmp.Compare(a.size, b.size) }).size
 	}
 	// Clock discipline makes a tick wander by a few parts in a million.
 	if tick >= 100*time.Microsecond {
 		tick = tick.Round(time.Microsecond)
 	}
-	return max(tick, resolution)
+	return tick
 }
 
 // medianSize takes the lower of two middles, since a missed tick only ever lengthens a step.

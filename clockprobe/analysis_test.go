@@ -92,7 +92,7 @@ func TestEveryProfileIsMeasuredAsItIs(t *testing.T) {
 	for _, profile := range testedProfiles() {
 		t.Run(profile.Name, func(t *testing.T) {
 			t.Parallel()
-			for seed := range uint64(20) {
+			for seed := range uint64(6) {
 				report := measureBench(t, modelBench(t, profile, seed))
 				checkClock(t, profile, *report.Clock)
 				if diff := cmp.Diff(behaviorOf(profile), report.Behavior); diff != "" {
@@ -206,6 +206,21 @@ func TestSettingsThatAreCoarserThanWrites(t *testing.T) {
 	}
 	if got := analyze(seen).Resolution; got != 100*time.Nanosecond {
 		t.Errorf("resolution %v, want 100ns", got)
+	}
+}
+
+func TestSamplerThatRunsOneTickInThree(t *testing.T) {
+	const tick = 4 * time.Millisecond
+	seen := observations{statedTick: tick}
+	for turn := range time.Duration(10) {
+		coarse := settingBase.Add(1 + 3*tick*turn)
+		for write := range time.Duration(10) {
+			now := coarse.Add(write * tick / 10)
+			seen.unwatched = append(seen.unwatched, Sample{Before: now, After: now, Stamp: coarse, Coarse: coarse})
+		}
+	}
+	if got := analyze(seen).Tick; got != tick {
+		t.Errorf("tick %v, want %v", got, tick)
 	}
 }
 

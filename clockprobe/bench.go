@@ -16,13 +16,14 @@ import (
 // A bench is an empty folder to write in and the clocks beside it. Tests build
 // one on a simulated filesystem, whose truth is known.
 type bench struct {
-	fs      afero.Fs
-	dir     string
-	stamper *settle.Stamper
-	now     func() time.Time
-	coarse  func() time.Time
-	pause   func(time.Duration)
-	mapFile func(path string) (mappedFile, error)
+	fs         afero.Fs
+	dir        string
+	stamper    *settle.Stamper
+	now        func() time.Time
+	coarse     func() time.Time
+	statedTick time.Duration
+	pause      func(time.Duration)
+	mapFile    func(path string) (mappedFile, error)
 }
 
 type mappedFile interface {
@@ -33,13 +34,14 @@ type mappedFile interface {
 
 func realBench(dir string) *bench {
 	return &bench{
-		fs:      afero.NewOsFs(),
-		dir:     filepath.ToSlash(dir),
-		stamper: new(settle.Stamper),
-		now:     func() time.Time { return time.Now().Round(0) },
-		coarse:  coarseNow,
-		pause:   pause,
-		mapFile: func(path string) (mappedFile, error) { return mapping.Open(path) },
+		fs:         afero.NewOsFs(),
+		dir:        filepath.ToSlash(dir),
+		stamper:    new(settle.Stamper),
+		now:        func() time.Time { return time.Now().Round(0) },
+		coarse:     coarseNow,
+		statedTick: coarseTick(),
+		pause:      pause,
+		mapFile:    func(path string) (mappedFile, error) { return mapping.Open(path) },
 	}
 }
 

@@ -13,3 +13,11 @@ func coarseNow() time.Time {
 	}
 	return time.Unix(now.Unix())
 }
+
+func coarseTick() time.Duration {
+	var tick unix.Timespec
+	if unix.ClockGetres(unix.CLOCK_REALTIME_COARSE, &tick) != nil {
+		return 0
+	}
+	return time.Duration(tick.Nano())
+}

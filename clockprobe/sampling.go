@@ -33,6 +33,8 @@ type observations struct {
 	// writes to one file that just had. Multigrain stamps treat the two differently.
 	unwatched, watched []Sample
 	behavior           Behavior
+	// statedTick is the step that the kernel states for its coarse clock, or zero.
+	statedTick time.Duration
 }
 
 // A setting is a time that was set on a file, and the time that came back.
@@ -41,7 +43,7 @@ type setting struct {
 }
 
 func (b *bench) observe(ctx context.Context) (observations, error) {
-	var seen observations
+	seen := observations{statedTick: b.statedTick}
 	var err error
 	if seen.settings, err = b.sampleSettings(); err != nil {
 		return seen, err
@@ -156,7 +158,9 @@ func (b *bench) sampleWatched() ([]Sample, error) {
 }
 
 func (b *bench) sampleWrite(name string) (Sample, settle.FileID, error) {
-	sample := Sample{Coarse: b.coarse(), Before: b.now()}
+	// The coarse clock is read inside the bracket, so that a pause before it shows.
+	sample := Sample{Before: b.now()}
+	sample.Coarse = b.coarse()
 	if err := b.write(name); err != nil {
 		return Sample{}, settle.FileID{}, err
 	}

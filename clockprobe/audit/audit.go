@@ -163,7 +163,7 @@ func (a *auditor) run(ctx context.Context) (Table, error) {
 		table.Rows = append(table.Rows, m.row)
 	}
 	table.Unedited, table.Rows = table.Rows[0].Counts, table.Rows[1:]
-	return table, nil
+	return table, ctx.Err()
 }
 
 func (a *auditor) prepare(ctx context.Context, m *match, oracles []*oracle) error {

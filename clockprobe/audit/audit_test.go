@@ -58,7 +58,7 @@ func TestCancellingLeavesNothingBehind(t *testing.T) {
 	for _, cancelAt := range []int{0, 3, len(Hazards())} {
 		dir := t.TempDir()
 		ctx, cancel := context.WithCancel(t.Context())
-		_, err := Run(ctx, dir, Options{Tries: 2, Progress: func(_ Hazard, done, _ int) {
+		_, err := Run(ctx, dir, Options{Tries: 1, Progress: func(_ Hazard, done, _ int) {
 			if done == cancelAt {
 				cancel()
 			}

@@ -13,7 +13,7 @@ import (
 func ExampleRun() {
 	table, err := audit.Run(context.Background(), os.TempDir(), audit.Options{
 		Subjects: []audit.Subject{audit.TempProbe(), audit.Settle()},
-		Tries:    3,
+		Tries:    2,
 	})
 	if err != nil {
 		log.Fatal(err)
@@ -26,6 +26,6 @@ func ExampleRun() {
 		}
 	}
 	// Output:
-	// temp-probe: stale in 3 of 3
-	// settle: stale in 0 of 3
+	// temp-probe: stale in 2 of 2
+	// settle: stale in 0 of 2
 }

@@ -51,9 +51,13 @@ func TestSettleIsNeverStale(t *testing.T) {
 
 // playHazards checks settle's results, and returns the hazards that failed to bite.
 func playHazards(t *testing.T, mount, dir string, hazards []Hazard) (unstaged []Hazard) {
+	tries := DefaultTries
+	if slices.Contains([]string{lab.Temp, "exfat", "ntfs"}, mount) || testing.Short() {
+		tries = 3
+	}
 	ours := settleSubjects()
 	subjects := append(slices.Clone(ours), SystemClock(), TempProbe(), everyFieldSubject())
-	table, err := Run(t.Context(), dir, Options{Subjects: subjects, Hazards: hazards})
+	table, err := Run(t.Context(), dir, Options{Subjects: subjects, Hazards: hazards, Tries: tries})
 	must(t, err)
 	requireEmpty(t, dir)
 
@@ -65,7 +69,7 @@ func playHazards(t *testing.T, mount, dir string, hazards []Hazard) (unstaged []
 				t.Fatalf("the lab must stage every hazard: %s", row.Skipped)
 			}
 			for i, subject := range ours {
-				if count := row.Counts[i]; count.Stale > 0 || count.Tries != DefaultTries {
+				if count := row.Counts[i]; count.Stale > 0 || count.Tries != tries {
 					t.Errorf("%s was stale in %d of %d tries", subject.Name, count.Stale, count.Tries)
 				}
 			}

@@ -21,9 +21,12 @@ const (
 	uffdRegisterAbsent = 1
 )
 
-type uffdAPI struct{ version, features, ioctls uint64 }
-type uffdRegister struct{ start, length, mode, ioctls uint64 }
-type uffdCopy struct{ to, from, length, mode, copied uint64 }
+// The blank fields are flags that stay zero, and the kernel's replies.
+type (
+	uffdAPI      struct{ version, _, _ uint64 }
+	uffdRegister struct{ start, length, mode, _ uint64 }
+	uffdCopy     struct{ to, from, length, _, _ uint64 }
+)
 
 // A stalledWrite is one write(2), held between stamping its file and copying
 // its bytes. A large write spends many milliseconds there. This one stays for as
