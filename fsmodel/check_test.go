@@ -49,6 +49,9 @@ func withTempFile(fsys afero.Fs, clock fsmodel.Clock) (string, error) {
 }
 
 func TestMergingChangesNoResult(t *testing.T) {
+	if quick() {
+		t.Skip("too slow for -short or -race")
+	}
 	for _, profile := range []fsmodel.Profile{fsmodel.LinuxMultigrain, fsmodel.Ext4WholeSecond} {
 		for _, bounds := range []fsmodel.Bounds{
 			{Runs: 2, Edits: 1},

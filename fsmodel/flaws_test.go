@@ -152,9 +152,12 @@ func (f flaw) record(fsys *fsmodel.FS) (r record, err error) {
 	return r, nil
 }
 
+// quick is for builds in which each schedule costs many times more.
+func quick() bool { return testing.Short() || raceDetector }
+
 func oneFile(profile fsmodel.Profile, actions ...fsmodel.Action) fsmodel.Config {
 	bounds := fsmodel.DefaultBounds()
-	if testing.Short() || raceDetector {
+	if quick() {
 		bounds.Runs = 1
 	}
 	return fsmodel.Config{Profile: profile, Files: []string{input}, Actions: actions, Bounds: bounds}

@@ -46,7 +46,7 @@ type stamps struct {
 func TestAgreesWithARealFolder(t *testing.T) {
 	const steps = 200
 	seeds := uint64(12)
-	if testing.Short() {
+	if quick() {
 		seeds = 3
 	}
 	for seed := range seeds {

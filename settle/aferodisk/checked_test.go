@@ -14,7 +14,7 @@ import (
 	"github.com/fsclock/fsclock/settle"
 )
 
-var full = flag.Bool("full", false, "check at the default bounds, which takes several minutes")
+var full = flag.Bool("full", false, "check at the default bounds, which takes many minutes")
 
 // quick is for builds in which each schedule costs many times more.
 func quick() bool { return testing.Short() || raceDetector }
