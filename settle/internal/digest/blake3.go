@@ -55,7 +55,8 @@ func blake3Parallel(ctx context.Context, file io.ReaderAt, size int64, workers i
 }
 
 func hashPiece(file io.ReaderAt, start, end int64, buf *[bufferSize]byte) (chainingValue, error) {
-	groups := make([]chainingValue, 0, pieceSize/groupSize)
+	whole := end-start == pieceSize
+	subtrees := make([]chainingValue, 0, 2*pieceSize/groupSize)
 	for start < end {
 		data := buf[:min(end-start, bufferSize)]
 		if n, err := file.ReadAt(data, start); n < len(data) {
@@ -66,11 +67,16 @@ func hashPiece(file io.ReaderAt, start, end int64, buf *[bufferSize]byte) (chain
 		}
 		for len(data) > 0 {
 			n := min(len(data), groupSize)
-			groups = append(groups, guts.ChainingValue(guts.CompressSlice(data[:n], &guts.IV, uint64(start/guts.ChunkSize), 0)))
+			node := guts.CompressSlice(data[:n], &guts.IV, uint64(start/guts.ChunkSize), 0)
+			if whole { // leave the group's two halves for merge, which joins 16 at a time
+				subtrees = append(subtrees, chainingValue(node.Block[:8]), chainingValue(node.Block[8:]))
+			} else {
+				subtrees = append(subtrees, guts.ChainingValue(node))
+			}
 			data, start = data[n:], start+int64(n)
 		}
 	}
-	return merge(groups), nil
+	return merge(subtrees), nil
 }
 
 // merge returns the chaining value of a run of subtrees, all but the last of one size.
