@@ -23,14 +23,15 @@ import (
 )
 
 var (
-	long = flag.Bool("long", false, "run the long form: 1,000 kills, and a full disk")
-	seed = flag.Uint64("seed", 1, "seed of the edits and of the choice of commands")
+	long  = flag.Bool("long", false, "run the long form: 1,000 kills, and a full disk")
+	parts = flag.Int("parts", 1, "run one part in this many of the long form; give each its own seed")
+	seed  = flag.Uint64("seed", 1, "seed of the edits and of the choice of commands")
 )
 
 // rounds picks a count for the short or the long form.
 func rounds(short, whenLong int) int {
 	if *long {
-		return whenLong
+		return max(short, whenLong / *parts)
 	}
 	return short
 }

@@ -186,6 +186,33 @@ func TestWorkSavedAfterThePlanSurvives(t *testing.T) {
 	}
 }
 
+func TestPlanFromASurvey(t *testing.T) {
+	b := newBench(t)
+	names := []string{"out/edited", "out/linked", "out/missing", "out/same"}
+	stored := map[string][]File{}
+	for _, name := range names {
+		stored[name] = b.run(b.tree.Set([]string{name}, nil), func() { b.write(name, "one") })
+	}
+	b.write("out/edited", "own")
+	b.check(os.Remove(filepath.Join(b.root, "out/missing")))
+	b.check(os.Remove(filepath.Join(b.root, "out/linked")))
+	b.symlink("same", "out/linked")
+
+	survey := b.tree.Survey(t.Context(), names)
+	if _, found := survey.file("out/same"); !found {
+		t.Error("the survey missed a plain file")
+	}
+	got := map[string]int{} // the files to write, for each plan that is not refused
+	for _, name := range names {
+		if plan, err := b.tree.Set([]string{name}, nil).Using(survey).Plan(t.Context(), stored[name]); err == nil {
+			got[name], _ = plan.Steps()
+		}
+	}
+	if want := map[string]int{"out/missing": 1, "out/same": 0}; !maps.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestAFailedSourceLeavesNoPartOfAFile(t *testing.T) {
 	b := newBench(t)
 	plan, err := b.tree.Set([]string{"out"}, nil).Plan(t.Context(), []File{plainFile("out")})

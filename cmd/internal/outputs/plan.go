@@ -28,14 +28,18 @@ type replacement struct {
 // Plan compares the outputs with wanted, and changes nothing. It fails if
 // restoring them could destroy work, or would write anywhere else.
 func (s Set) Plan(ctx context.Context, wanted []File) (*Plan, error) {
-	if err := checkShape(wanted); err != nil {
-		return nil, err
-	}
 	present, _, err := s.scan(ctx)
 	if err != nil {
 		return nil, err
 	}
 	plan := &Plan{set: s, shared: isShared(wanted)}
+	if slices.EqualFunc(present, wanted, func(a, b File) bool { return a.Path == b.Path && a.Content == b.Content }) {
+		plan.correct = wanted
+		return plan, nil
+	}
+	if err := checkShape(wanted); err != nil {
+		return nil, err
+	}
 	unwanted := byPath(present)
 	for _, file := range wanted {
 		now, exists := unwanted[file.Path]

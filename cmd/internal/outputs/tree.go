@@ -69,15 +69,16 @@ func (t *Tree) hostPath(path string) string { return filepath.Join(t.index.Root(
 
 // Set is the declared outputs of one command.
 type Set struct {
-	tree  *Tree
-	globs []string
-	owner owner
+	tree   *Tree
+	globs  []string
+	owner  owner
+	survey *Survey
 }
 
 // Set returns the outputs that globs select, as left by the command with these arguments.
 func (t *Tree) Set(globs, args []string) Set {
 	sum := sha256.Sum256([]byte(strings.Join(args, "\x00")))
-	return Set{t, globs, owner(sum[:len(owner{})])}
+	return Set{tree: t, globs: globs, owner: owner(sum[:len(owner{})])}
 }
 
 // Matches reports whether path is a declared output.

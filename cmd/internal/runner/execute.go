@@ -30,6 +30,8 @@ type execution struct {
 }
 
 // do is the rule's body. Whatever goes wrong with the cache, it runs the command once.
+//
+//settlevet:ignore the command's inputs are declared through Observe, and the rest is in the rule's key
 func (r *Runner) do(task *cache.Task) (result, error) {
 	run := &execution{job: r.job(task.Subject()), path: r.tool.path, streams: r.spools.New()}
 	r.notes.set(run.file, note{execution: run, streams: run.streams})

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/fsclock/fsclock/cmd/internal/outputs"
 	"github.com/fsclock/fsclock/cmd/internal/spool"
@@ -13,6 +14,9 @@ import (
 	"github.com/fsclock/fsclock/settle/cache"
 	"github.com/fsclock/fsclock/settle/store"
 )
+
+// surveyFrom is the count of files from which listing their outputs' folders pays.
+const surveyFrom = 32
 
 // accept readies a stored result for showing, and restores its outputs. On an
 // error nothing has been printed yet, and the command runs instead.
@@ -56,7 +60,22 @@ func (r *Runner) plan(ctx context.Context, stored cache.Result[result]) (*output
 		return nil, nil
 	}
 	job := r.job(stored.Subject)
-	return r.tree.Set(job.outputGlobs(), job.args()).Plan(ctx, files)
+	return r.tree.Set(job.outputGlobs(), job.args()).Using(r.survey()).Plan(ctx, files)
+}
+
+// surveyOutputs looks at the outputs of all files at once, when the first hit needs that.
+func (r *Runner) surveyOutputs(ctx context.Context, files []string) func() *outputs.Survey {
+	return sync.OnceValue(func() *outputs.Survey {
+		// With few files, or in place, most of the work would be wasted.
+		if len(files) < surveyFrom || slices.Contains(r.Outputs, placeholder) {
+			return nil
+		}
+		var globs []string
+		for _, file := range files {
+			globs = append(globs, r.job(file).outputGlobs()...)
+		}
+		return r.tree.Survey(ctx, globs)
+	})
 }
 
 // fetchStreams checks the whole transcript, so that a replay never stops half-way.

@@ -32,6 +32,7 @@ type Runner struct {
 
 	cache       *cache.Cache
 	tree        *outputs.Tree
+	survey      func() *outputs.Survey
 	caching     bool
 	disabled    string
 	passedStdin io.Reader
@@ -100,6 +101,7 @@ func (r *Runner) Run(ctx context.Context, c *cache.Cache, caching bool, stdin *o
 	if err != nil {
 		return 0, err
 	}
+	r.survey = r.surveyOutputs(ctx, files)
 	if r.DryRun {
 		err = r.dryRun(ctx, files)
 	} else {
