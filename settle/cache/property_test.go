@@ -21,9 +21,6 @@ func checkProperty(t *testing.T, property func(*rapid.T)) {
 	if flag.Lookup("rapid.seed").Value.String() == "0" {
 		flag.Set("rapid.seed", "1")
 	}
-	if testing.Short() {
-		flag.Set("rapid.checks", "20")
-	}
 	rapid.Check(t, property)
 }
 
