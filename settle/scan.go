@@ -75,9 +75,10 @@ func (s *scanner) scan() error {
 	if err := s.compileExcludes(); err != nil {
 		return err
 	}
-	var named []reach
+	whole := &filter{all: true}
+	named := make([]reach, 0, len(s.sel.Paths))
 	for _, path := range s.sel.Paths {
-		named = append(named, reach{s.ix.relative(tidyPath(path)), &filter{all: true}})
+		named = append(named, reach{s.ix.relative(tidyPath(path)), whole})
 	}
 	rests := map[string][]glob.Pattern{}
 	for _, text := range s.sel.Globs {
@@ -87,14 +88,14 @@ func (s *scanner) scan() error {
 		}
 		for _, pattern := range patterns {
 			if prefix, rest := pattern.Cut(); len(rest) == 0 {
-				named = append(named, reach{prefix, &filter{all: true}})
+				named = append(named, reach{prefix, whole})
 			} else {
 				rests[prefix] = append(rests[prefix], rest)
 			}
 		}
 	}
 	if len(s.sel.Paths)+len(s.sel.Globs) == 0 {
-		if err := s.addTree(reach{".", &filter{all: true}}); err != nil {
+		if err := s.addTree(reach{".", whole}); err != nil {
 			return err
 		}
 	}
@@ -153,6 +154,7 @@ func (s *scanner) addNamed(named []reach, required int) error {
 		return err
 	}
 	s.snapshot.spelled = append(s.snapshot.spelled, paths...)
+	s.snapshot.named = slices.Grow(s.snapshot.named, len(facts))
 	for i, f := range facts {
 		switch {
 		case f.kind == Dir && named[i].filter != nil:
