@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -22,7 +23,7 @@ type Cache struct {
 	opts  Options
 	fsys  disk.FS
 	index *settle.Index
-	root  string // absolute
+	root  string // absolute, with slashes
 
 	code      KeyPart // stands for the program
 	owner     string  // tells this root's tables from those of others that share the state folder
@@ -57,7 +58,7 @@ func Open(ctx context.Context, root string, opts Options) (*Cache, error) {
 	if c.index, err = settle.Open(root, opts.Settle); err != nil {
 		return nil, err
 	}
-	c.root = c.index.Root()
+	c.root = filepath.ToSlash(c.index.Root())
 	if opts.Settle.NoState {
 		c.disabled = "turned off"
 	} else {

@@ -257,7 +257,7 @@ func (o *observer) recordNamesakes(reported []string) *Reason {
 // may follow a symlink.
 func (c *Cache) relative(name string) string {
 	name = filepath.ToSlash(name)
-	name = strings.TrimPrefix(name, strings.TrimSuffix(filepath.ToSlash(c.root), "/")+"/")
+	name = strings.TrimPrefix(name, strings.TrimSuffix(c.root, "/")+"/")
 	for strings.HasPrefix(name, "./") {
 		name = strings.TrimLeft(name[1:], "/")
 	}

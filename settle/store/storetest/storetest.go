@@ -155,13 +155,17 @@ func (s subject) parallelUse() {
 					s.Errorf("Put: %v", err)
 				}
 				got, err := s.store.Get(s.Context(), key)
-				if !s.forgot(err) && (err != nil || bytes.Count(got.Record, got.Record[1:2]) != 10_000) {
+				// Where a rename first removes its target, as under Wine, a reader may meet the gap.
+				if !errors.Is(err, store.ErrNotFound) && (err != nil || bytes.Count(got.Record, got.Record[1:2]) != 10_000) {
 					s.Errorf("Get among writers gave no one's whole entry: %v", err)
 				}
 			}
 		})
 	}
 	writers.Wait()
+	if _, err := s.store.Get(s.Context(), key); err != nil && !s.forgot(err) {
+		s.Errorf("Get after the writers: %v", err)
+	}
 }
 
 func (s subject) cancelled() {
