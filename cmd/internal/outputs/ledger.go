@@ -15,6 +15,8 @@ import (
 
 const (
 	ledgerName    = "ledger"
+	lockName      = "ledger.lock"
+	nextName      = "ledger.next"
 	ledgerMagic   = "settle outputs 1\n"
 	maxLedgerSize = 1 << 30
 )
@@ -73,7 +75,11 @@ func (l *ledger) forget(path string) {
 	}
 }
 
+// prune also removes what a killed save left.
 func (l *ledger) prune(gone func(path string) bool) {
+	unlock := lockBriefly(filepath.Join(l.dir, lockName))
+	os.Remove(filepath.Join(l.dir, nextName))
+	unlock()
 	for path := range l.read() {
 		if gone(path) {
 			l.forget(path)
@@ -104,7 +110,7 @@ func (l *ledger) save() error {
 	if err := os.MkdirAll(l.dir, 0o777); err != nil {
 		return err
 	}
-	defer lockBriefly(filepath.Join(l.dir, "ledger.lock"))()
+	defer lockBriefly(filepath.Join(l.dir, lockName))()
 	merged := l.read()
 	for _, path := range l.changed {
 		if held, found := l.held[path]; found {
@@ -115,7 +121,7 @@ func (l *ledger) save() error {
 	}
 	// The lock lets one name serve, so that killed runs leave no pile. Without the
 	// lock two writers may mix, which the checksum turns into an empty ledger.
-	next := filepath.Join(l.dir, "ledger.next")
+	next := filepath.Join(l.dir, nextName)
 	if err := os.WriteFile(next, encodeLedger(merged), 0o666); err != nil {
 		os.Remove(next)
 		return err

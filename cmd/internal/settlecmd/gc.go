@@ -10,6 +10,7 @@ import (
 
 	"github.com/fsclock/fsclock/cmd/internal/config"
 	"github.com/fsclock/fsclock/cmd/internal/outputs"
+	"github.com/fsclock/fsclock/cmd/internal/spool"
 	"github.com/fsclock/fsclock/settle/cache"
 )
 
@@ -63,6 +64,7 @@ func (a *app) gc(ctx context.Context, f *gcFlags) error {
 		if report, err = c.GC(ctx); err != nil {
 			return err
 		}
+		spool.Sweep(c.Index().StateDir())
 		tree := outputs.Open(c.Index(), nil)
 		return cmp.Or(tree.Sweep(), tree.Close())
 	})

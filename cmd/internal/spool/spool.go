@@ -1,5 +1,5 @@
 // Package spool holds streams of any length for reading again: short ones in
-// memory, long ones in a temporary file that even a killed process does not leave behind.
+// memory, long ones in a temporary file that goes when the process does.
 package spool
 
 import (
@@ -8,10 +8,14 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 )
 
-const memoryLimit = 16 << 10
+const (
+	memoryLimit = 16 << 10
+	namePrefix  = "settle-spool-"
+)
 
 // File is the room that spools share, so that any number of them cost one
 // descriptor. The zero value is ready, and creates nothing until it is needed.
@@ -76,7 +80,7 @@ func (s *Spool) spill() error {
 }
 
 func (f *File) create() (err error) {
-	name := "settle-spool-" + rand.Text()
+	name := namePrefix + rand.Text()
 	if f.Dir != "" && os.MkdirAll(f.Dir, 0o777) == nil {
 		if f.file, err = createTransient(filepath.Join(f.Dir, name)); err == nil {
 			return nil
@@ -84,6 +88,17 @@ func (f *File) create() (err error) {
 	}
 	f.file, err = createTransient(filepath.Join(os.TempDir(), name))
 	return err
+}
+
+// Sweep removes the files of processes that were killed in the instant after
+// making one. It cannot harm a file that is in use.
+func Sweep(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), namePrefix) {
+			os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
 }
 
 // Err is why the spool is growing in memory, or nil.
