@@ -134,6 +134,9 @@ func tagOf(kind Kind, mode fs.FileMode) byte {
 	return "-fdls"[kind]
 }
 
+// digestLineSize is the length of a line, less its name.
+const digestLineSize = 2 + len(Digest{})
+
 // appendDigestLine adds a name, and all that counts about it, to a tree digest's input.
 func appendDigestLine(input []byte, name string, tag byte, digest *Digest) []byte {
 	return append(append(append(input, name...), 0, tag), digest[:]...)

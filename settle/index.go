@@ -149,9 +149,10 @@ func (ix *Index) Recorded(path string) (Record, bool) {
 	if !found || rec.entry(i).kind() != File || rec.entry(i).verdict() == Unjudged {
 		return Record{}, false
 	}
-	stored := *rec.entry(i)
-	stored.dropUnsettledStamp()
-	f := stored.seen(false)
+	f := rec.entry(i).seen(false)
+	if f.verdict != Settled {
+		f.stamp = Stamp{}
+	}
 	return Record{f.stamp, f.digest, f.verdict, time.Unix(0, rec.era().now)}, true
 }
 

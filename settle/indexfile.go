@@ -1,6 +1,7 @@
 package settle
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"runtime"
@@ -94,18 +95,22 @@ func (ix *Index) store(unsaved []record, rewrite bool) error {
 	}
 	defer dir.Close()
 
-	if base, err := dir.Lstat(name); err == nil && !rewrite {
-		recent, _ := ix.readIndex(name + recentSuffix) // if it is damaged it is replaced
-		defer runtime.KeepAlive(recent.payloads)
-		if records := overlay(recent.records, unsaved); totalSize(records) <= base.Size/recentFraction {
-			return ix.writeIndex(name+recentSuffix, records)
-		}
+	recent, _ := ix.readIndex(name + recentSuffix) // a damaged file is replaced
+	defer runtime.KeepAlive(recent.payloads)
+	changes := overlay(recent.records, unsaved)
+	stat, err := dir.Lstat(name)
+	if err == nil && !rewrite && totalSize(changes) <= stat.Size/recentFraction {
+		return ix.writeIndex(name+recentSuffix, changes)
 	}
 
-	whole, _ := ix.readIndex(name, name+recentSuffix)
-	defer runtime.KeepAlive(whole.payloads)
-	records := overlay(whole.records, unsaved)
-	if len(whole.records) > 0 {
+	// Mistaking another process's base for the one loaded would only lose its facts.
+	base := ix.table.loaded
+	if len(base.payloads) == 0 || base.payloads[0].Stat != stat {
+		base, _ = ix.readIndex(name)
+	}
+	defer runtime.KeepAlive(base.payloads)
+	records := overlay(slices.Clone(base.records), changes)
+	if len(base.records) > 0 {
 		records = withoutVanished(records, ix.opts.Disk.Clock().Now)
 	}
 	if err := ix.writeIndex(name, records); err != nil {
@@ -140,23 +145,12 @@ func withoutVanished(records []record, now time.Time) []record {
 }
 
 func (ix *Index) writeIndex(name string, records []record) error {
-	const flushAt = 256 << 10
 	return ix.state.Write(name, ix.indexFormat(), func(w io.Writer) error {
-		buf := le.AppendUint32(nil, uint32(len(records)))
+		out := bufio.NewWriterSize(w, int(min(totalSize(records), 256<<10)))
+		out.Write(le.AppendUint32(nil, uint32(len(records))))
 		for _, r := range records {
-			at := len(buf)
-			buf = append(buf, r...)
-			for stored := range record(buf[at:]).facts {
-				stored.dropUnsettledStamp()
-			}
-			if len(buf) >= flushAt {
-				if _, err := w.Write(buf); err != nil {
-					return err
-				}
-				buf = buf[:0]
-			}
+			r.writeTo(out)
 		}
-		_, err := w.Write(buf)
-		return err
+		return out.Flush()
 	})
 }

@@ -30,6 +30,9 @@ func (l *listing) read(dir disk.Dir) error {
 	err := dir.List(func(name string, typ fs.FileMode) {
 		if len(l.items) <= MaxFolderEntries {
 			start := len(l.names)
+			if len(l.items) == cap(l.items) { // append alone would leave more garbage behind a huge folder
+				l.items, l.names = slices.Grow(l.items, len(l.items)), slices.Grow(l.names, len(l.names))
+			}
 			l.names = append(l.names, name...)
 			l.items = append(l.items, listed{int32(start), int32(len(l.names)), kindOf(typ)})
 		}

@@ -1,7 +1,9 @@
 package settle
 
 import (
+	"bufio"
 	"io/fs"
+	"slices"
 	"sort"
 	"unsafe"
 )
@@ -145,6 +147,22 @@ func (r record) clone(now era) record {
 	return copied
 }
 
+var noStamp [stampSize]byte
+
+// writeTo writes the record without the stamps that are not settled, which prove nothing.
+func (r record) writeTo(out *bufio.Writer) {
+	written := 0
+	for i := -1; i < r.count(); i++ {
+		at := max(headerSize+i*entrySize, ownFactAt)
+		if (*storedFact)(r[at:]).verdict() != Settled {
+			out.Write(r[written:at])
+			out.Write(noStamp[:])
+			written = at + stampSize
+		}
+	}
+	out.Write(r[written:])
+}
+
 // seal brings the digest up to date with the entries. It returns scratch, grown.
 func (r record) seal(hash Hash, scratch []byte) []byte {
 	scratch = r.appendFiles(scratch[:0], nil, false)
@@ -154,7 +172,7 @@ func (r record) seal(hash Hash, scratch []byte) []byte {
 
 // appendFiles adds the digest input for the entries that are neither folders nor skipped.
 func (r record) appendFiles(input []byte, skipped bitset, namesOnly bool) []byte {
-	input = append(input, 'f')
+	input = append(slices.Grow(input, len(r)-r.count()*(entrySize-digestLineSize)), 'f')
 	for i := range r.count() {
 		if stored := r.entry(i); stored.isLeaf() && !skipped.has(i) {
 			mode, digest := stored.mode(), stored.digest()
@@ -200,13 +218,6 @@ func (s *storedFact) set(f fact) {
 
 // unsettle stops the stamp from being believed.
 func (s *storedFact) unsettle() { s[verdictAt] = byte(Unjudged) }
-
-// dropUnsettledStamp keeps a stamp that proves nothing from being saved.
-func (s *storedFact) dropUnsettledStamp() {
-	if s.verdict() != Settled {
-		clear(s[:stampSize])
-	}
-}
 
 // bitset is a set of entry numbers. Nil is empty.
 type bitset []uint64

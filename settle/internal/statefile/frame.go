@@ -32,7 +32,10 @@ var (
 
 // Payload is a file's verified content. Bytes may be mapped: it is read-only,
 // and valid only while the Payload itself is reachable.
-type Payload struct{ Bytes []byte }
+type Payload struct {
+	Bytes []byte
+	Stat  disk.Stat // of the file
+}
 
 const (
 	versionSize, checksumSize = 4, 4
@@ -74,7 +77,7 @@ func (f *Folder) load(name string, format Format) (*Payload, error) {
 	}
 	if mapper, ok := file.(disk.Mapper); ok && stat.Size >= mapFrom {
 		if data, unmap, err := mapper.Map(0, int(stat.Size)); err == nil {
-			payload := &Payload{data}
+			payload := &Payload{data, stat}
 			runtime.AddCleanup(payload, func(unmap func()) { unmap() }, unmap)
 			return payload, nil
 		}
@@ -83,7 +86,7 @@ func (f *Folder) load(name string, format Format) (*Payload, error) {
 	if _, err := io.ReadFull(file, data); err != nil {
 		return nil, err
 	}
-	return &Payload{data}, nil
+	return &Payload{data, stat}, nil
 }
 
 func (format Format) overhead() int64 { return int64(len(format.Magic) + versionSize + checksumSize) }
