@@ -20,7 +20,7 @@ exclude = ["büild/**", "*.log"]
 [cache]
 enabled = false
 require_cacheable = true
-remote = "../shared-cache"
+remote = "../team-cache"
 max_size = "1.5 GiB"
 max_age = "2w"
 `
@@ -30,7 +30,7 @@ func sampleConfig() Config {
 		Trust:     settle.TrustNone,
 		Gitignore: true,
 		Exclude:   []string{"büild/**", "*.log"},
-		Cache:     Cache{RequireCacheable: true, Remote: "../shared-cache", MaxSize: 3 << 29, MaxAge: 14 * 24 * time.Hour},
+		Cache:     Cache{RequireCacheable: true, Remote: "../team-cache", MaxSize: 3 << 29, MaxAge: 14 * 24 * time.Hour},
 	}
 }
 
