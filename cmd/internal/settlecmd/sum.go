@@ -23,7 +23,7 @@ func (a *app) newSumCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sum [PATH|GLOB...]",
 		Short: "Print the digest of each file, or of the whole tree",
-		Example: `  settle sum > SHA256SUMS
+		Example: `  settle sum > ../SHA256SUMS
   settle sum --tree --gitignore
   settle sum --hash blake3 'src/**/*.c'`,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.sum(cmd, &f, args) },
