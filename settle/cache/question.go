@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -72,6 +73,8 @@ func (q Question) check(outside bool) error {
 	ok := q.Kind < questionKinds && !strings.Contains(q.Name, "\x00")
 	switch q.Kind {
 	case AskFile, AskVariable:
+	case AskGlob:
+		ok = ok && validPattern(q.Name)
 	case AskFiles, AskSelection, AskNamesakes:
 		selection, err := q.selection()
 		ok = ok && err == nil && (outside || !slices.ContainsFunc(slices.Concat(selection.Paths, selection.Globs), leavesRoot))
@@ -84,8 +87,13 @@ func (q Question) check(outside bool) error {
 	return nil
 }
 
-// validPath is fs.ValidPath, but takes the names that are not UTF-8 which a listing can give.
+// validPath also refuses what Windows would read as a separator or a drive.
 func validPath(name string) bool {
+	return validPattern(name) && (filepath.Separator == '/' || !strings.ContainsAny(name, `\:`))
+}
+
+// validPattern is fs.ValidPath, but takes the names that are not UTF-8 which a listing can give.
+func validPattern(name string) bool {
 	return fs.ValidPath(strings.ToValidUTF8(name, "?")) && !strings.Contains(name, "\x00")
 }
 

@@ -142,7 +142,7 @@ func (f taskFS) ReadLink(name string) (string, error) {
 }
 
 func (f taskFS) Glob(pattern string) ([]string, error) {
-	if _, err := path.Match(pattern, ""); err != nil || !validPath(pattern) {
+	if _, err := path.Match(pattern, ""); err != nil || !validPattern(pattern) {
 		return nil, err
 	}
 	// Like fs.Glob, it passes over folders that cannot be read. The result is then not stored.
