@@ -32,10 +32,10 @@ type Cache struct {
 	rulesOnce sync.Once
 	rulesErr  error
 
-	storeFolder, tableFolder *statefile.Folder
-	dir                      *store.Dir
-	local, remote            *tier // remote is nil if there is none
-	journal                  *journal
+	storeFolder, tableFolder, indexFolder *statefile.Folder
+	dir                                   *store.Dir
+	local, remote                         *tier // remote is nil if there is none
+	journal                               *journal
 
 	counts counters
 	// A process gives one warning of each sort, however often the trouble recurs.
@@ -74,6 +74,7 @@ func (c *Cache) openStores() {
 	c.storeFolder = statefile.NewFolder(c.fsys, disk.Join(location.Shared, "store"))
 	// Tables lie beside the store, where a collection reaches those of every root.
 	c.tableFolder = statefile.NewFolder(c.fsys, disk.Join(location.Shared, "tables"))
+	c.indexFolder = statefile.NewFolder(c.fsys, location.Own)
 	c.owner = strings.TrimPrefix(location.Own, location.Shared)
 
 	c.dir = store.NewDir(c.storeFolder.Path(), store.DirOptions{Disk: c.fsys})
@@ -144,7 +145,7 @@ func (c *Cache) saveState() (ok bool) {
 		c.warnLocal(c.tableFolder, failures[0])
 	}
 	if failures[1] != nil {
-		c.warnLocal(statefile.NewFolder(c.fsys, c.index.StateDir()), failures[1])
+		c.warnLocal(c.indexFolder, failures[1])
 	}
 	return failures[0] == nil && !c.local.writesOff.Load()
 }

@@ -156,6 +156,7 @@ func (c *Cache) readHoldings(ctx context.Context, contents store.Contents) ([]ho
 // collect evicts until nothing has expired and the store fits in target.
 func (c *Cache) collect(ctx context.Context, contents store.Contents, target int64) (GCReport, error) {
 	c.dir.Sweep()
+	c.indexFolder.Sweep()
 	holdings, err := c.readHoldings(ctx, contents)
 	if err != nil {
 		return GCReport{}, err

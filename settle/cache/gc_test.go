@@ -99,7 +99,7 @@ func TestCollectionRemovesLeftoversAndNothingElse(t *testing.T) {
 	})
 	one(w, declined, "")
 	strangers := []string{".settle/marks/m", ".settle/tables/notes", ".settle/store/entries/ab/notes.json"}
-	for _, name := range append(strangers, ".settle/store/.tmp-killed", ".settle/tables/.tmp-killed") {
+	for _, name := range append(strangers, ".settle/.tmp-killed", ".settle/store/.tmp-killed", ".settle/tables/.tmp-killed") {
 		w.write(name, "x")
 	}
 	if w.gc(); len(w.below(".settle/store/blobs")) != 1 {

@@ -123,6 +123,21 @@ func TestRefreshIsAtMostDaily(t *testing.T) {
 	}
 }
 
+func TestFolderDeletedWhileItIsListed(t *testing.T) {
+	fsys := fsmodel.New(fsmodel.Linux250Hz)
+	dir := store.NewDir("/store", store.DirOptions{Disk: aferodisk.New(fsys)})
+	put(t, dir, store.Key{}, "", true)
+	fsys.SetHook(func(op fsmodel.Op) error {
+		if op.Kind == fsmodel.OpList {
+			return os.ErrNotExist
+		}
+		return nil
+	})
+	if contents, err := dir.Contents(t.Context()); err != nil || len(contents.Entries) > 0 {
+		t.Errorf("%+v, %v", contents, err)
+	}
+}
+
 func TestVerifyFailsBeforeTheLastByte(t *testing.T) {
 	content := store.BlobOf([]byte("right")).Verify(io.NopCloser(iotest.OneByteReader(strings.NewReader("wrong"))))
 	if _, err := io.ReadFull(content, make([]byte, 5)); !errors.Is(err, store.ErrCorrupt) {

@@ -68,17 +68,18 @@ func parseName(name, suffix string) (key Key, ok bool) {
 
 // list visits a folder's names in order. An absent folder has none.
 func (d *Dir) list(folder string, visit func(dir disk.Dir, name string) error) error {
-	dir, err := d.fsys.OpenDir(disk.Join(d.folder.Path(), folder))
-	if disk.IsAbsent(err) {
+	path := disk.Join(d.folder.Path(), folder)
+	var names []string
+	dir, err := d.fsys.OpenDir(path)
+	if err == nil {
+		defer dir.Close()
+		err = dir.List(func(name string, _ fs.FileMode) { names = append(names, strings.Clone(name)) })
+	}
+	if disk.IsAbsent(err) { // it may be deleted even after it was opened
 		return nil
 	}
 	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	var names []string
-	if err := dir.List(func(name string, _ fs.FileMode) { names = append(names, strings.Clone(name)) }); err != nil {
-		return err
+		return disk.PathError("list", path, err)
 	}
 	slices.Sort(names)
 	for _, name := range names {
