@@ -157,11 +157,11 @@ func (s *scanner) addNamed(named []reach, required int) error {
 	s.snapshot.named = slices.Grow(s.snapshot.named, len(facts))
 	for i, f := range facts {
 		switch {
-		case f.kind == Dir && named[i].filter != nil:
+		case f.kind == Dir:
 			if err := s.addTree(named[i]); err != nil {
 				return err
 			}
-		case f.kind != Dir && f.kind != 0:
+		case f.kind != 0:
 			if s.sel.NamesOnly {
 				f = fact{kind: f.kind}
 			}

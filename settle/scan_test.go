@@ -116,6 +116,16 @@ func TestFollowingSymlinks(t *testing.T) {
 	equal(t, "digest", entry.Digest, sha256.Sum256([]byte("two")))
 }
 
+// To git, "deps/" does not ignore a symlink, so what it leads to must count.
+func TestASelectedSymlinkCountsThoughAFolderOfItsNameWouldNot(t *testing.T) {
+	tr := newTree(t, "root/a", "elsewhere/b")
+	tr.root = tr.path("root")
+	tr.write(".gitignore", "deps/\n")
+	tr.link("deps", "../elsewhere")
+	snapshot := tr.scan(settle.Selection{Gitignore: true, FollowLinks: true})
+	equal(t, "paths", pathsOf(snapshot), "../elsewhere/b .gitignore a deps")
+}
+
 // Edits follow scans with no wait, and every way of asking shares one stored index.
 func TestRandomEditsAgreeWithReadingEverything(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))

@@ -231,7 +231,9 @@ func (k *worker) choose(f *folder, dir disk.Dir, listed record, depth int) error
 // follow notes a symlink to be followed, if it is selected or may lead to a folder in which something is.
 func (k *worker) follow(f *folder, dir disk.Dir, name string, selected bool) bool {
 	inner := f.filter.enter(name)
-	if !selected && inner != nil {
+	if selected && inner == nil {
+		inner = &filter{all: true}
+	} else if !selected && inner != nil {
 		if target, err := dir.OpenDir(name, true); err == nil {
 			target.Close()
 			selected = true
