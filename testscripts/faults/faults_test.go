@@ -147,7 +147,8 @@ func TestStateDeletedMidRun(t *testing.T) {
 func TestWritesCutShort(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "")
-	for blocks := 2; blocks < rounds(40, 100); blocks += rounds(12, 1) {
+	for range rounds(4, 100) {
+		blocks := 2 + w.random.IntN(40)
 		w.disturb()
 		for _, args := range commands() {
 			stdout, stderr, err := attempt(w.limited(fmt.Sprint("-f ", blocks), args))

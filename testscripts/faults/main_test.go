@@ -33,6 +33,9 @@ func rounds(short, whenLong int) int {
 	if *long {
 		return max(short, whenLong / *parts)
 	}
+	if testing.Short() {
+		return (short + 2) / 3
+	}
 	return short
 }
 
