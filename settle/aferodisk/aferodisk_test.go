@@ -42,8 +42,8 @@ func TestConformance(t *testing.T) {
 }
 
 func skipWhereOsFsCannotConform(t *testing.T) {
-	if filepath.Separator == '\\' {
-		t.Skip("on Windows package os cannot rename over an open file, and has its own errors")
+	if filepath.Separator == '\\' && filepath.Base(t.Name()) == "rename" {
+		t.Skip("on Windows package os cannot rename over an open file")
 	}
 }
 
