@@ -57,7 +57,10 @@ func TestWhatCountsInTheTreeDigest(t *testing.T) {
 	}{
 		{"content", true, func(tr tree) { tr.write("d/b", "d/B") }},
 		{"a name", true, func(tr tree) { tr.must(os.Rename(tr.path("d/b"), tr.path("d/c"))) }},
-		{"letter case", true, func(tr tree) { tr.must(os.Rename(tr.path("d"), tr.path("D"))) }},
+		{"letter case", true, func(tr tree) { // Wine ignores a rename straight to "D"
+			tr.must(os.Rename(tr.path("d"), tr.path("between")))
+			tr.must(os.Rename(tr.path("between"), tr.path("D")))
+		}},
 		{"an empty folder", true, func(tr tree) { tr.write("e/", "") }},
 		{"a symlink", true, func(tr tree) { tr.link("l", "a") }},
 		{"an exec bit", runtime.GOOS != "windows", func(tr tree) { tr.must(os.Chmod(tr.path("a"), 0o755)) }},
