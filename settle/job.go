@@ -88,7 +88,9 @@ func (k *worker) examineRange(t task) {
 
 	// What was learned is published even if the walk was cancelled or failed.
 	if j.ranges.Add(-1) == 0 {
-		j.dir.Close()
+		if j.dir != nil {
+			j.dir.Close()
+		}
 		k.x.publish(&j.draft)
 		j.folder.record = j.draft.record
 		k.x.scratch = j.folder.summarize(k.ix.opts.Hash, k.sel.NamesOnly, k.x.scratch)

@@ -67,18 +67,34 @@ type draft struct {
 	worthSaving bool
 }
 
+// recordedFolder returns the folder's record, and its fact about the folder itself.
+func (x *examiner) recordedFolder(path string) (draft, fact) {
+	old := draft{record: x.ix.table.current(path, x.era, &x.cursor)}
+	if old.record == nil {
+		return old, fact{}
+	}
+	old.rewind = old.rewoundBy(x.era)
+	return old, old.own().get(&old.rewind)
+}
+
+// recall is list at the cost of one stat by path, for when the stamp stands for the listing.
+func (x *examiner) recall(root disk.Dir, path string) (draft, bool) {
+	old, known := x.recordedFolder(path)
+	if known.verdict != Settled || x.ix.opts.Verify {
+		return draft{}, false
+	}
+	raw, err := root.Lstat(path)
+	m := x.run.knownMount(raw.Device)
+	return old, err == nil && m != nil && !m.policy.AlwaysListed && m.believes(&known.stamp, &raw)
+}
+
 // list returns a draft whose names and kinds are the folder's. A folder obeys
 // the rule as a file does: its stamp, if settled, stands for its listing.
 func (x *examiner) list(dir disk.Dir, path string) (draft, error) {
-	old := x.ix.table.current(path, x.era, &x.cursor)
-	rewind := old.rewoundBy(x.era)
-	var known fact
-	if old != nil {
-		known = old.own().get(&rewind)
-	}
+	old, known := x.recordedFolder(path)
 	if known.verdict == Settled {
-		if unchanged, err := x.listingUnchanged(dir, path, old, &known.stamp); err != nil || unchanged {
-			return draft{record: old, rewind: rewind}, err
+		if unchanged, err := x.listingUnchanged(dir, path, old.record, &known.stamp); err != nil || unchanged {
+			return old, err
 		}
 	}
 
@@ -100,7 +116,7 @@ func (x *examiner) list(dir disk.Dir, path string) (draft, error) {
 		}
 		f := fact{kind: item.kind}
 		if j < old.count() && old.name(j) == fresh.name(i) && old.entry(j).kind() == item.kind {
-			f = old.entry(j).get(&rewind)
+			f = old.entry(j).get(&old.rewind)
 		}
 		fresh.entry(i).set(f)
 	}

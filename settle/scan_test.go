@@ -157,6 +157,7 @@ func TestRandomEditsAgreeWithReadingEverything(t *testing.T) {
 		if random.IntN(3) == 0 {
 			continue
 		}
+		names, _ := tr.run(opts, settle.Selection{NamesOnly: true})
 		snapshot, _ := tr.run(opts, everything)
 		got, order := map[string]settle.Digest{}, []string{}
 		for entry := range snapshot.All() {
@@ -165,6 +166,7 @@ func TestRandomEditsAgreeWithReadingEverything(t *testing.T) {
 			}
 		}
 		want := tr.readEverything()
+		equal(t, "names", pathsOf(names), pathsOf(snapshot))
 		equal(t, "digests", got, want)
 		equal(t, "sorted", slices.IsSorted(order), true)
 		equal(t, "tree digest", snapshot.Digest(), tr.scan(everything).Digest())

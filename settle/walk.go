@@ -143,13 +143,23 @@ func (k *worker) flushCounts() {
 	k.visited = 0
 }
 
-func (k *worker) openDir(path string, follow bool) (dir disk.Dir, err error) {
+// list returns a folder's names, and its handle unless that was not needed.
+func (k *worker) list(f *folder, depth int) (dir disk.Dir, listed draft, err error) {
 	if k.root == nil {
 		if k.root, err = k.ix.openDir("."); err != nil {
-			return nil, fmt.Errorf("the root is gone: %v", err) // not to be taken for one folder vanishing
+			return nil, draft{}, fmt.Errorf("the root is gone: %v", err) // not to be taken for one folder vanishing
 		}
 	}
-	return k.root.OpenDir(path, follow)
+	if k.sel.NamesOnly && !k.sel.FollowLinks && f.filter.ignore == nil {
+		if listed, ok := k.x.recall(k.root, f.path); ok {
+			return nil, listed, nil
+		}
+	}
+	if dir, err = k.root.OpenDir(f.path, depth == 0); err != nil {
+		return nil, draft{}, err
+	}
+	listed, err = k.x.list(dir, f.path)
+	return dir, listed, err
 }
 
 // open lists a folder, stacks its subfolders, and returns the range of all its entries.
@@ -161,15 +171,12 @@ func (k *worker) open(f *folder, depth int) task {
 		k.fail(pathError("scan", f.path[:min(len(f.path), 80)]+"...", fmt.Errorf("more than %d folders deep", MaxDepth)))
 		return task{}
 	}
-	dir, err := k.openDir(f.path, depth == 0)
-	var listed draft
+	dir, listed, err := k.list(f, depth)
 	if err == nil {
-		if listed, err = k.x.list(dir, f.path); err == nil {
-			err = k.choose(f, dir, listed.record, depth)
-		}
-		if err != nil {
-			dir.Close()
-		}
+		err = k.choose(f, dir, listed.record, depth)
+	}
+	if err != nil && dir != nil {
+		dir.Close()
 	}
 	if err != nil {
 		if !disk.IsAbsent(err) { // it vanished since its parent was listed

@@ -22,6 +22,9 @@ type batch[T any] struct {
 	rows   []int32
 	values []T
 	jobs   map[int]*job[T]
+	// accepted is the outcome of every plain hit that Accept took. Making the
+	// result again in its turn is cheaper than keeping it.
+	accepted outcome[T]
 }
 
 func newBatch[T any](rule *Rule[T], run *run) (*batch[T], error) {
@@ -156,7 +159,11 @@ func (b *batch[T]) deliver(yield func(Result[T], error) bool) {
 		if done.panicked != nil {
 			panic(done.panicked)
 		}
-		if turn++; !yield(done.result, done.err) {
+		result := done.result
+		if done == &b.accepted {
+			result = b.plainHit(i)
+		}
+		if turn++; !yield(result, done.err) {
 			return
 		}
 	}
@@ -164,10 +171,12 @@ func (b *batch[T]) deliver(yield func(Result[T], error) bool) {
 
 func (b *batch[T]) work(pending []int, outcomes []atomic.Pointer[outcome[T]], progress chan<- struct{}) {
 	parallel(b.cache.opts.Jobs, len(pending), func(turn int) {
-		done := &outcome[T]{panicked: errExited}
+		var done *outcome[T]
 		defer func() {
 			if cause := recover(); cause != nil {
-				done.panicked = fmt.Errorf("rule %q on %q: %v\n\n%s", b.bound.name, b.subjects[pending[turn]], cause, debug.Stack())
+				done = &outcome[T]{panicked: fmt.Errorf("rule %q on %q: %v\n\n%s", b.bound.name, b.subjects[pending[turn]], cause, debug.Stack())}
+			} else if done == nil {
+				done = &outcome[T]{panicked: errExited}
 			}
 			outcomes[turn].Store(done)
 			select {
@@ -175,7 +184,10 @@ func (b *batch[T]) work(pending []int, outcomes []atomic.Pointer[outcome[T]], pr
 			default:
 			}
 		}()
-		done.result, done.err = b.complete(pending[turn])
-		done.panicked = nil
+		if result, err := b.complete(pending[turn]); b.isPlain(pending[turn]) && result.Outcome != Ran {
+			done = &b.accepted
+		} else {
+			done = &outcome[T]{result: result, err: err}
+		}
 	})
 }

@@ -31,8 +31,9 @@ func (r *Runner) accept(ctx context.Context, stored cache.Result[result]) error 
 	}
 	if plan != nil {
 		hit.written, hit.removed = plan.Steps()
+		parts := stored.Parts // capturing all of stored would cost every hit an allocation
 		err = plan.Restore(func(file outputs.File) (io.ReadCloser, error) {
-			part, found := findPart(stored.Parts, file.Path)
+			part, found := findPart(parts, file.Path)
 			if !found || part.Blob != blobOf(file) {
 				return nil, errors.New("the result lacks its content")
 			}

@@ -58,7 +58,7 @@ func (r *Runner) report(ctx context.Context, done cache.Result[result], err erro
 	if note.streams != nil {
 		defer note.streams.Discard()
 	}
-	if unstarted := new(child.StartError); err != nil && r.perFile() && errors.As(err, &unstarted) {
+	if unstarted, ok := errors.AsType[*child.StartError](err); ok && r.perFile() {
 		r.say("%s: %v", done.Subject, err)
 		total.code = cmp.Or(total.code, unstarted.Code())
 		return nil
