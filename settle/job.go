@@ -125,16 +125,16 @@ func (j *job) update(i int, f fact, now era) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	d := &j.draft
-	was := d.entry(i).seen(false)
-	if was == f && !j.rewind.happened { // else the record must move to this era, or be voided again
+	kind, verdict := d.entry(i).kind(), d.entry(i).verdict()
+	if verdict == f.verdict && d.entry(i).seen(false) == f && !j.rewind.happened { // else the record must move to this era, or be voided again
 		return
 	}
 	if !d.private {
 		d.record, d.private = d.clone(now), true
 	}
-	if was.kind != f.kind { // it changed after the listing, which is therefore out of date
+	if kind != f.kind { // it changed after the listing, which is therefore out of date
 		d.own().unsettle()
 	}
 	d.entry(i).set(f)
-	d.worthSaving = d.worthSaving || f.verdict == Settled || was.verdict == Settled
+	d.worthSaving = d.worthSaving || f.verdict == Settled || verdict == Settled
 }

@@ -25,6 +25,7 @@ type table struct {
 // published is a folder's latest record, made since the index was loaded.
 type published struct {
 	record
+	dir     string
 	unsaved bool
 }
 
@@ -76,8 +77,8 @@ func (t *table) put(r record, worthSaving bool) {
 		if t.records == nil {
 			t.records = map[string]*published{}
 		}
-		p = new(published)
-		t.records[strings.Clone(r.path())] = p
+		p = &published{dir: strings.Clone(r.path())}
+		t.records[p.dir] = p
 		t.loaded.supersede(r.path())
 	}
 	p.record = r
@@ -158,11 +159,11 @@ func (t *table) takeUnsaved(now era) ([]record, bool) {
 	for dir := range t.pending {
 		t.merge(dir, now)
 	}
+	slices.SortFunc(t.unsaved, func(a, b *published) int { return strings.Compare(a.dir, b.dir) })
 	unsaved := make([]record, len(t.unsaved))
 	for i, p := range t.unsaved {
 		unsaved[i], p.unsaved = p.record, false
 	}
-	slices.SortFunc(unsaved, func(a, b record) int { return strings.Compare(a.path(), b.path()) })
 	rewrite := t.rewrite
 	t.unsaved, t.rewrite = nil, false
 	return unsaved, rewrite

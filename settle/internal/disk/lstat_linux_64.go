@@ -23,6 +23,13 @@ func lstatat(dir int, name string, stat *unix.Stat_t) error {
 	return nil
 }
 
+func fstat(fd int, stat *unix.Stat_t) error {
+	if _, _, errno := syscall.RawSyscall(unix.SYS_FSTAT, uintptr(fd), uintptr(unsafe.Pointer(stat)), 0); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
 func rawLstatat(dir int, name *cName, stat *unix.Stat_t) syscall.Errno {
 	_, _, errno := syscall.RawSyscall6(unix.SYS_NEWFSTATAT, uintptr(dir), uintptr(unsafe.Pointer(name)), uintptr(unsafe.Pointer(stat)), unix.AT_SYMLINK_NOFOLLOW, 0, 0)
 	return errno

@@ -25,10 +25,6 @@ func openat(dir int, name string, flags int) (int, error) {
 	return unix.Openat(dir, name, flags, 0o666)
 }
 
-func lstatat(dir int, name string, stat *unix.Stat_t) error {
-	return unix.Fstatat(dir, name, stat, unix.AT_SYMLINK_NOFOLLOW)
-}
-
 // List goes through package os, since readdir is the only public call for it.
 func (d posixDir) List(visit func(name string, typ fs.FileMode)) error {
 	fd, err := d.open(".", unix.O_RDONLY|unix.O_DIRECTORY)

@@ -195,11 +195,11 @@ func (d posixDir) Sync() error {
 	return nil // this filesystem has no such call for directories
 }
 
-func (d posixDir) Close() error { return unix.Close(int(d)) }
+func (d posixDir) Close() error { return syscall.Close(int(d)) }
 
 func (f posixFile) Stat() (stat Stat, err error) {
 	var raw unix.Stat_t
-	if err := retryErr(func() error { return unix.Fstat(int(f), &raw) }); err != nil {
+	if err := retryErr(func() error { return fstat(int(f), &raw) }); err != nil {
 		return Stat{}, err
 	}
 	stat.fill(&raw)
@@ -207,7 +207,7 @@ func (f posixFile) Stat() (stat Stat, err error) {
 }
 
 func (f posixFile) Read(p []byte) (int, error) {
-	n, err := retry(func() (int, error) { return unix.Read(int(f), p) })
+	n, err := retry(func() (int, error) { return syscall.Read(int(f), p) })
 	if n == 0 && err == nil && len(p) > 0 {
 		return 0, io.EOF
 	}
@@ -242,7 +242,7 @@ func (f posixFile) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (f posixFile) Close() error { return unix.Close(int(f)) }
+func (f posixFile) Close() error { return syscall.Close(int(f)) }
 
 func (f posixFile) Map(offset int64, size int) ([]byte, func(), error) {
 	data, err := unix.Mmap(int(f), offset, size, unix.PROT_READ, unix.MAP_SHARED|mapPopulate)
