@@ -49,7 +49,9 @@ type (
 )
 
 func (p *pattern) UnmarshalText(text []byte) error {
-	p.glob = string(text)
+	if p.glob = string(text); strings.HasPrefix(p.glob, "!") {
+		return fmt.Errorf(`%q: a glob cannot be negated; write \! for a name that starts with "!"`, p.glob)
+	}
 	return settle.CheckGlob(p.glob)
 }
 
@@ -113,9 +115,28 @@ func locate(path string, data []byte, err error) error {
 	line, _ := bad.Position()
 	cause := strings.TrimPrefix(err.Error(), "toml: ")
 	if key := bad.Key(); len(key) > 0 {
+		if example, known := examples(key[len(key)-1]); known && strings.HasPrefix(cause, "cannot decode") {
+			cause = "want a value like " + example
+		}
 		cause = strings.Join(key, ".") + ": " + cause
 	}
+	if strings.Contains(cause, "escape") {
+		cause += "; put a value that holds a backslash in 'single quotes'"
+	}
 	return fmt.Errorf("%s:%d: %s", path, line, cause)
+}
+
+// examples stands in for the decoder's account of a wrong type, which names Go's types.
+func examples(key string) (string, bool) {
+	switch key {
+	case "exclude":
+		return `["**/*.log"]`, true
+	case "gitignore", "enabled", "require_cacheable":
+		return "true, without quotes", true
+	case "remote":
+		return `"/mnt/cache"`, true
+	}
+	return "", false
 }
 
 // firstNonString finds the place of a number or boolean that checked itself and

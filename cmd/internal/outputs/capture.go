@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 
@@ -16,6 +17,8 @@ type Capture struct {
 	set    Set
 	claim  claim
 	before map[string]earlier
+	// repositories are the .git entries among the outputs, which no scan lists.
+	repositories map[string]fs.FileInfo
 	// Unmatched holds, after Collect, the globs that select nothing.
 	Unmatched []string
 }
@@ -37,7 +40,30 @@ func (s Set) Begin(ctx context.Context) (*Capture, error) {
 	for _, file := range files {
 		capture.before[file.Path] = earlier{file.Content, s.tree.lstat(file.Path)}
 	}
+	capture.repositories = s.repositories(files)
 	return capture, err
+}
+
+// repositories looks in the folders that hold these files, and in those that the globs spell.
+func (s Set) repositories(files []File) map[string]fs.FileInfo {
+	found, visited := map[string]fs.FileInfo{}, map[string]bool{}
+	lookAbove := func(path string) {
+		for folder := range parents(path) {
+			if git := folder + "/.git"; !visited[folder] && s.Matches(git) {
+				if info := s.tree.lstat(git); info != nil {
+					found[git] = info
+				}
+			}
+			visited[folder] = true
+		}
+	}
+	for _, glob := range s.globs {
+		lookAbove(glob + "/")
+	}
+	for _, file := range files {
+		lookAbove(file.Path)
+	}
+	return found
 }
 
 // lstat returns nil on any failure.
@@ -60,6 +86,12 @@ func (c *Capture) Collect(ctx context.Context) ([]File, error) {
 	for i := range files {
 		if err := c.describe(&files[i]); err != nil {
 			return nil, err
+		}
+	}
+	c.markConsumed(files)
+	for path, info := range c.set.repositories(files) {
+		if was := (earlier{info: c.repositories[path]}); was.info == nil || was.rewritten(info) {
+			return nil, fmt.Errorf("the command wrote %s, which no restore may touch", path)
 		}
 	}
 	if !c.claim.alone() {
@@ -99,6 +131,33 @@ func (c *Capture) describe(file *File) error {
 		return fmt.Errorf("output %s is a symlink that the command may have written through; name its target instead", file.Path)
 	}
 	return nil
+}
+
+// markConsumed gives an origin to all that the command wrote, if it removed or
+// changed someone's file. What it wrote may now be the only copy of that work.
+func (c *Capture) markConsumed(files []File) {
+	after := byPath(files)
+	var consumed []byte
+	for _, path := range slices.Sorted(maps.Keys(c.before)) {
+		before := c.before[path]
+		held, ours := c.set.tree.ledger.lookup(path, before.Content)
+		now, remains := after[path]
+		removed := !remains && (!ours || held.origin != settle.Digest{})
+		overwritten := remains && !ours && now.Content != before.Content && now.Origin == before.Digest
+		if before.Kind != settle.Dir && (removed || overwritten) {
+			consumed = append(consumed, before.Digest[:]...)
+		}
+	}
+	if consumed == nil {
+		return
+	}
+	origin := settle.SHA256.Sum(consumed)
+	for i, file := range files {
+		before, existed := c.before[file.Path]
+		if file.Kind != settle.Dir && before.Content != file.Content && (!existed || file.Origin != before.Digest) {
+			files[i].Origin = origin
+		}
+	}
 }
 
 // rewritten may miss a write of the same bytes within one tick. The file then

@@ -96,7 +96,8 @@ func (p *Plan) want(file, now File, exists bool) error {
 		}
 	default:
 		held, ours := p.set.tree.ledger.lookup(now.Path, now.Content)
-		if !ours || held.origin != file.Origin {
+		editedByAnother := held.origin != settle.Digest{} && held.owner != p.set.owner
+		if !ours || held.origin != file.Origin || editedByAnother {
 			return inTheWay(now.Path, ours)
 		}
 		step.old = &now.Content

@@ -120,6 +120,9 @@ func (r *Runner) review(ctx context.Context, done cache.Result[result], run *exe
 	case reason.Cause == cache.InputChanged && r.Depfile != "" && !filepath.IsLocal(reason.Name):
 		r.sayOnce("not cached: %s changed while the command ran, or its mount cannot show otherwise; "+
 			"in that case name it with -i", reason.Name)
+	case reason.Cause == cache.InputChanged && r.perFile():
+		r.sayOnce("not cached: %s changed while the command ran; declare it with -o, or, "+
+			"if another file's command writes it, leave it out with --exclude or --gitignore", reason.Name)
 	case reason.Cause == cache.InputChanged:
 		r.sayOnce("not cached: %s changed while the command ran; "+
 			"declare it with -o, or leave it out with --exclude or --gitignore", reason.Name)

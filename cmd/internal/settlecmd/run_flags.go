@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"path/filepath"
 	"runtime"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -56,6 +58,11 @@ func (a *app) run(cmd *cobra.Command, f *runFlags) error {
 		return err
 	}
 	s.Cache.Remote = cmp.Or(f.remote, s.Cache.Remote)
+	if rest, inHome := strings.CutPrefix(s.Cache.Remote, "~/"); inHome { // no shell expands it in settle.toml
+		if home, err := os.UserHomeDir(); err == nil {
+			s.Cache.Remote = filepath.Join(home, rest)
+		}
+	}
 	if cmd.Flags().Changed("remote-read-only") {
 		s.Cache.RemoteReadOnly = f.remoteReadOnly
 	}

@@ -48,7 +48,8 @@ func (a *app) sum(cmd *cobra.Command, f *sumFlags, args []string) error {
 	if err != nil {
 		return err
 	}
-	snapshot, err := a.scan(cmd.Context(), ix, s.selection(a.root, args))
+	sel := s.selection(a.root, args)
+	snapshot, err := a.scan(cmd.Context(), ix, sel)
 	lies := ix.Lies()
 	for _, path := range lies {
 		a.say("the stamp of %s lied: it changed, and its stamp did not", path)
@@ -58,6 +59,12 @@ func (a *app) sum(cmd *cobra.Command, f *sumFlags, args []string) error {
 	}
 	if unmatched := snapshot.Unmatched(); len(unmatched) > 0 {
 		return fmt.Errorf("nothing matches %s", unmatched[0])
+	}
+
+	for _, path := range sel.Paths {
+		if entry, _ := snapshot.Lookup(path); entry.Kind == settle.Special {
+			return fmt.Errorf("%s is not a regular file or a folder", path)
+		}
 	}
 
 	if f.whole {
