@@ -191,7 +191,7 @@ func (x *examiner) read(file disk.File, size int64) (Digest, error) {
 	if x.content == nil {
 		return x.hash(file, size)
 	}
-	if size > MaxReadFile {
+	if size > maxReadFile {
 		return Digest{}, errTooLargeToHold
 	}
 	x.content.Grow(int(size) + bytes.MinRead)

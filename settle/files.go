@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// MaxReadFile is the largest file that Index.ReadFile will hold in memory.
-	MaxReadFile = 2<<30 - 1<<20
+	// maxReadFile is the largest file that Index.ReadFile will hold in memory.
+	maxReadFile = 2<<30 - 1<<20
 	// maxLinkHops is Linux's limit.
 	maxLinkHops = 40
 )

@@ -9,8 +9,8 @@ import (
 	"github.com/fsclock/fsclock/settle/internal/disk"
 )
 
-// MaxFolderEntries is the most names that one folder may hold.
-const MaxFolderEntries = 5_000_000
+// maxFolderEntries is the most names that one folder may hold.
+const maxFolderEntries = 5_000_000
 
 // listing is a folder's names, in buffers that are reused from folder to folder.
 type listing struct {
@@ -28,7 +28,7 @@ func (l *listing) name(i int) string { return view(l.names[l.items[i].start:l.it
 func (l *listing) read(dir disk.Dir) error {
 	l.names, l.items = l.names[:0], l.items[:0]
 	err := dir.List(func(name string, typ fs.FileMode) {
-		if len(l.items) <= MaxFolderEntries {
+		if len(l.items) <= maxFolderEntries {
 			start := len(l.names)
 			if len(l.items) == cap(l.items) { // append alone would leave more garbage behind a huge folder
 				l.items, l.names = slices.Grow(l.items, len(l.items)), slices.Grow(l.names, len(l.names))
@@ -37,8 +37,8 @@ func (l *listing) read(dir disk.Dir) error {
 			l.items = append(l.items, listed{int32(start), int32(len(l.names)), kindOf(typ)})
 		}
 	})
-	if len(l.items) > MaxFolderEntries {
-		return fmt.Errorf("holds more than %d names", MaxFolderEntries)
+	if len(l.items) > maxFolderEntries {
+		return fmt.Errorf("holds more than %d names", maxFolderEntries)
 	}
 	compare := func(a, b listed) int { return bytes.Compare(l.names[a.start:a.end], l.names[b.start:b.end]) }
 	slices.SortFunc(l.items, compare)

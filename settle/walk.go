@@ -15,8 +15,8 @@ import (
 const (
 	// MaxDepth is how many levels of folders a scan will enter.
 	MaxDepth = 2048
-	// MaxEntries is how many names a scan will visit.
-	MaxEntries = 50_000_000
+	// maxEntries is how many names a scan will visit.
+	maxEntries = 50_000_000
 
 	// maxErrors bounds the report of a scan that fails everywhere.
 	maxErrors = 100
@@ -54,8 +54,8 @@ func (w *walk) tree(top []folder) error {
 	if err := w.ctx.Err(); err != nil {
 		return err
 	}
-	if w.entries.Load() > MaxEntries {
-		return fmt.Errorf("the tree holds more than %d names", MaxEntries)
+	if w.entries.Load() > maxEntries {
+		return fmt.Errorf("the tree holds more than %d names", maxEntries)
 	}
 	slices.SortFunc(w.errs, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
 	return errors.Join(w.errs...)
@@ -164,7 +164,7 @@ func (k *worker) list(f *folder, depth int) (dir disk.Dir, listed draft, err err
 
 // open lists a folder, stacks its subfolders, and returns the range of all its entries.
 func (k *worker) open(f *folder, depth int) task {
-	if k.ctx.Err() != nil || k.entries.Load() > MaxEntries {
+	if k.ctx.Err() != nil || k.entries.Load() > maxEntries {
 		return task{}
 	}
 	if depth > MaxDepth {
