@@ -65,7 +65,7 @@ const (
 func (r Reason) String() string {
 	switch r {
 	case KnownSafe:
-		return "every change moves its stamps"
+		return "its stamps can carry the guarantee"
 	case OptedIn:
 		return `trust is "stamps"`
 	case OptedOut:
