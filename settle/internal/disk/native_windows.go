@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"strconv"
-	"syscall"
 	"time"
 	"unsafe"
 
@@ -26,20 +25,13 @@ func (windowsFS) OpenDir(path string) (Dir, error) {
 }
 
 func (windowsFS) Adopt(file fs.File) (File, error) {
-	conn, ok := file.(syscall.Conn)
-	if !ok {
-		return Portable().Adopt(file)
-	}
-	raw, err := conn.SyscallConn()
-	if err != nil {
-		return nil, err
-	}
-	borrowed := &windowsFile{stream: foreignFile{file}}
-	if whole, ok := file.(stream); ok {
-		borrowed.stream = borrowedStream{whole}
-	}
-	err = raw.Control(func(h uintptr) { borrowed.handle = handle(h) })
-	return borrowed, err
+	return adopt(file, func(h uintptr) File {
+		borrowed := &windowsFile{handle: handle(h), stream: foreignFile{file}}
+		if whole, ok := file.(stream); ok {
+			borrowed.stream = borrowedStream{whole}
+		}
+		return borrowed
+	})
 }
 
 // stream is the part of File that package os does well.

@@ -46,17 +46,7 @@ func (f borrowedFile) Close() error {
 }
 
 func (posixFS) Adopt(file fs.File) (File, error) {
-	conn, ok := file.(syscall.Conn)
-	if !ok {
-		return Portable().Adopt(file)
-	}
-	raw, err := conn.SyscallConn()
-	if err != nil {
-		return nil, err
-	}
-	borrowed := borrowedFile{owner: file}
-	err = raw.Control(func(fd uintptr) { borrowed.posixFile = posixFile(fd) })
-	return borrowed, err
+	return adopt(file, func(fd uintptr) File { return borrowedFile{posixFile(fd), file} })
 }
 
 // retry repeats a call that a signal interrupted.
