@@ -87,6 +87,8 @@ const (
 // Sum returns the digest of data.
 func (h Hash) Sum(data []byte) Digest { return digest.Algorithm(h).Sum(data) }
 
+func (h Hash) writer() digest.Writer { return digest.Writer{Algorithm: digest.Algorithm(h)} }
+
 func (h Hash) String() string {
 	if h == BLAKE3 {
 		return "blake3"
@@ -133,9 +135,6 @@ func tagOf(kind Kind, mode fs.FileMode) byte {
 	}
 	return "-fdls"[kind]
 }
-
-// digestLineSize is the length of a line, less its name.
-const digestLineSize = 2 + len(Digest{})
 
 // appendDigestLine adds a name, and all that counts about it, to a tree digest's input.
 func appendDigestLine(input []byte, name string, tag byte, digest *Digest) []byte {

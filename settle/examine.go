@@ -22,12 +22,12 @@ type examiner struct {
 	cursor  cursor
 	mount   *mount // of the last file
 	counts  Stats  // not yet added to the Index's, for which cores would contend
-	scratch []byte
+	hasher  digest.Writer
 	listing listing
 }
 
 func (ix *Index) newExaminer(ctx context.Context, r *run) examiner {
-	return examiner{ctx: ctx, ix: ix, run: r, era: eraOf(r.clock)}
+	return examiner{ctx: ctx, ix: ix, run: r, era: eraOf(r.clock), hasher: ix.opts.Hash.writer()}
 }
 
 func (x *examiner) flushCounts() {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fsclock/fsclock/settle/internal/digest"
 	"github.com/fsclock/fsclock/settle/internal/disk"
 	"github.com/fsclock/fsclock/settle/internal/glob"
 )
@@ -24,16 +25,14 @@ type folder struct {
 	files       Digest // of the selected entries that are not folders
 }
 
-// summarize digests the folder's own entries, on the worker that has them at hand. It returns scratch, grown.
-func (f *folder) summarize(hash Hash, namesOnly bool, scratch []byte) []byte {
+// summarize digests the folder's own entries, on the worker that has them at hand.
+func (f *folder) summarize(w *digest.Writer, namesOnly bool) {
 	f.countsAlone = f.countsEmpty() || f.hasSelected()
 	if f.skipped == nil && !namesOnly {
 		f.files = *f.record.own().digest()
-		return scratch
+	} else {
+		f.files = f.record.filesDigest(w, f.skipped, namesOnly)
 	}
-	scratch = f.record.appendFiles(scratch[:0], f.skipped, namesOnly)
-	f.files = hash.Sum(scratch)
-	return scratch
 }
 
 func (f *folder) name() string {

@@ -19,7 +19,7 @@ func FuzzIndex(f *testing.F) {
 		}
 		for _, r := range withoutVanished(stored.records, time.Unix(0, 1)) {
 			copied := r.clone(era{})
-			copied.seal(SHA256, nil)
+			copied.seal(new(SHA256.writer()))
 			for i := range r.count() {
 				if r.name(i) == "" || copied.name(i) != r.name(i) {
 					t.Fatalf("entry %d is named %q, and %q in the copy", i, r.name(i), copied.name(i))

@@ -77,7 +77,7 @@ func Open(root string, opts Options) (*Index, error) {
 
 	ix := &Index{root: abs, opts: opts, location: statefile.Locate(opts.Disk, abs, opts.StateDir)}
 	ix.state = statefile.NewFolder(opts.Disk, ix.location.Own)
-	ix.table.hash = opts.Hash
+	ix.table.hasher = opts.Hash.writer()
 	if !opts.NoState {
 		ix.load()
 	}

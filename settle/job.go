@@ -93,7 +93,7 @@ func (k *worker) examineRange(t task) {
 		}
 		k.x.publish(&j.draft)
 		j.folder.record = j.draft.record
-		k.x.scratch = j.folder.summarize(k.ix.opts.Hash, k.sel.NamesOnly, k.x.scratch)
+		j.folder.summarize(&k.x.hasher, k.sel.NamesOnly)
 		k.spareJob = j
 	}
 }

@@ -151,7 +151,7 @@ func (x *examiner) listingUnchanged(dir disk.Dir, path string, old record, settl
 // publish makes a draft the folder's record, if it differs.
 func (x *examiner) publish(d *draft) {
 	if d.private {
-		x.scratch = d.seal(x.ix.opts.Hash, x.scratch)
+		d.seal(&x.hasher)
 		x.ix.table.publish(d.record, d.worthSaving)
 	}
 }

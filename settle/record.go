@@ -3,9 +3,11 @@ package settle
 import (
 	"bufio"
 	"io/fs"
-	"slices"
+	"math/bits"
 	"sort"
 	"unsafe"
+
+	"github.com/fsclock/fsclock/settle/internal/digest"
 )
 
 // record is all that the index knows of one folder, in the form that it has on
@@ -163,26 +165,23 @@ func (r record) writeTo(out *bufio.Writer) {
 	out.Write(r[written:])
 }
 
-// seal brings the digest up to date with the entries. It returns scratch, grown.
-func (r record) seal(hash Hash, scratch []byte) []byte {
-	scratch = r.appendFiles(scratch[:0], nil, false)
-	*r.own().digest() = hash.Sum(scratch)
-	return scratch
-}
+// seal brings the digest up to date with the entries.
+func (r record) seal(w *digest.Writer) { *r.own().digest() = r.filesDigest(w, nil, false) }
 
-// appendFiles adds the digest input for the entries that are neither folders nor skipped.
-func (r record) appendFiles(input []byte, skipped bitset, namesOnly bool) []byte {
-	input = append(slices.Grow(input, len(r)-r.count()*(entrySize-digestLineSize)), 'f')
+// filesDigest covers the entries that are neither folders nor skipped.
+func (r record) filesDigest(w *digest.Writer, skipped bitset, namesOnly bool) Digest {
+	w.Buffer = append(w.Buffer, 'f')
 	for i := range r.count() {
 		if stored := r.entry(i); stored.isLeaf() && !skipped.has(i) {
 			mode, digest := stored.mode(), stored.digest()
 			if namesOnly {
 				mode, digest = 0, new(Digest)
 			}
-			input = appendDigestLine(input, r.name(i), tagOf(stored.kind(), mode), digest)
+			w.Buffer = appendDigestLine(w.Buffer, r.name(i), tagOf(stored.kind(), mode), digest)
+			w.Drain()
 		}
 	}
-	return input
+	return w.Sum()
 }
 
 // storedFact is a fact inside a record.
@@ -223,6 +222,13 @@ func (s *storedFact) unsettle() { s[verdictAt] = byte(Unjudged) }
 type bitset []uint64
 
 func (b bitset) has(i int) bool { return i/64 < len(b) && b[i/64]&(1<<(i%64)) != 0 }
+
+func (b bitset) len() (n int) {
+	for _, word := range b {
+		n += bits.OnesCount64(word)
+	}
+	return n
+}
 
 // add puts i in a set of numbers below limit.
 func (b *bitset) add(i, limit int) {

@@ -5,12 +5,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/fsclock/fsclock/settle/internal/digest"
 )
 
 // table holds an Index's records by folder path. A path is only a hint of where
 // to look: what makes a fact true is its stamp.
 type table struct {
-	hash   Hash
 	loaded loaded
 
 	mu      sync.Mutex
@@ -18,6 +19,10 @@ type table struct {
 	// pending holds facts about single files by folder, since merging each at once
 	// would cost a copy of the folder's record.
 	pending map[string]map[string]pendingFact
+	// pendingFacts counts those added, and pendingCost the entries that merging them would copy.
+	pendingFacts, pendingCost int
+
+	hasher  digest.Writer
 	unsaved []*published
 	rewrite bool // the stored index holds something that must go
 }
@@ -109,8 +114,21 @@ func (t *table) addPending(dir, name string, f fact, learned era) {
 	if t.pending[dir] == nil {
 		t.pending[strings.Clone(dir)] = map[string]pendingFact{}
 		t.loaded.supersede(dir)
+		t.pendingCost += t.latest(dir).count()
 	}
 	t.pending[dir][name] = pendingFact{f, learned}
+	// A pending fact takes twice the room of a merged one.
+	const fewFacts, copiesPerFact = 2048, 16
+	if t.pendingFacts++; t.pendingFacts > max(fewFacts, t.pendingCost/copiesPerFact) {
+		t.mergeAll(learned)
+	}
+}
+
+func (t *table) mergeAll(now era) {
+	for dir := range t.pending {
+		t.merge(dir, now)
+	}
+	t.pendingFacts, t.pendingCost = 0, 0
 }
 
 // merge folds a folder's pending facts into its record. The lock is held.
@@ -148,7 +166,7 @@ func (t *table) merge(dir string, now era) {
 		merged.own().set(old.own().get(&rewind))
 		merged[listedAt] = old[listedAt]
 	}
-	merged.seal(t.hash, nil)
+	merged.seal(&t.hasher)
 	t.put(merged, true)
 }
 
@@ -156,9 +174,7 @@ func (t *table) merge(dir string, now era) {
 func (t *table) takeUnsaved(now era) ([]record, bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for dir := range t.pending {
-		t.merge(dir, now)
-	}
+	t.mergeAll(now)
 	slices.SortFunc(t.unsaved, func(a, b *published) int { return strings.Compare(a.dir, b.dir) })
 	unsaved := make([]record, len(t.unsaved))
 	for i, p := range t.unsaved {

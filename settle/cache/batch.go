@@ -1,12 +1,13 @@
 package cache
 
 import (
-	"errors"
 	"fmt"
-	"runtime/debug"
 	"sync"
-	"sync/atomic"
 )
+
+// windowSize is how many subjects have their values decoded, or their results
+// looked for, at a time. So the rest take next to no memory.
+const windowSize = 4096
 
 // batch applies one rule within one run.
 type batch[T any] struct {
@@ -17,14 +18,23 @@ type batch[T any] struct {
 	dry   bool // look, but change nothing
 
 	subjects []string
-	packed   *packed
-	// A plain hit has a row in the packed table and a value. Any other subject has a job.
-	rows   []int32
-	values []T
-	jobs   map[int]*job[T]
-	// accepted is the outcome of every plain hit that Accept took. Making the
-	// result again in its turn is cheaper than keeping it.
-	accepted outcome[T]
+	// plain has a row for each plain hit: one that holds, and needs nothing from
+	// the store. Any other subject has a job. It is nil if there is no plain hit.
+	plain   []rowNumber
+	windows []window[T]
+	spare   sync.Pool // of *[]decoded[T]
+}
+
+// window holds what is known of some neighbouring subjects, from first use until they are delivered.
+type window[T any] struct {
+	decoding, looking sync.Once
+	values            *[]decoded[T]
+	jobs              []*job[T]
+}
+
+type decoded[T any] struct {
+	value T
+	ok    bool
 }
 
 func newBatch[T any](rule *Rule[T], run *run) (*batch[T], error) {
@@ -41,153 +51,144 @@ func newBatch[T any](rule *Rule[T], run *run) (*batch[T], error) {
 // consults reports whether stored results are looked for at all.
 func (b *batch[T]) consults() bool { return b.bound.table != nil && !b.cache.opts.Force }
 
-func (b *batch[T]) lastRow(subject string) *row {
-	if !b.consults() {
-		return nil
+func (b *batch[T]) newJob(subject string, caller *Task) *job[T] {
+	job := &job[T]{subject: subject, caller: caller}
+	if b.consults() {
+		job.last = b.bound.table.row(subject)
 	}
-	return b.bound.table.row(subject)
+	return job
 }
 
-// decide finds what can be reused, before any task runs.
-func (b *batch[T]) decide(subjects []string) {
-	b.subjects, b.jobs = subjects, map[int]*job[T]{}
-	if b.consults() && !b.cache.opts.Verify {
-		b.findPlainHits()
+// begin finds the plain hits, before any task runs.
+func (b *batch[T]) begin(subjects []string) {
+	b.subjects, b.windows = subjects, make([]window[T], (len(subjects)+windowSize-1)/windowSize)
+	if !b.consults() || b.cache.opts.Verify {
+		return
 	}
+	packed, loose := b.bound.table.contents(len(subjects))
+	if len(packed) == 0 {
+		return
+	}
+	workers, replayed, now := b.cache.opts.workers(), newBulk(packed), b.cache.now()
+	b.plain = replayed.locate(workers, subjects, loose)
+	b.run.replayPacked(replayed, subjects, b.plain)
+	parallelChunks(workers, len(subjects), func(from, to int) {
+		var row packedRow
+		var s summary
+		for i := from; i < to; i++ {
+			if !b.isPlain(i) {
+				continue
+			}
+			layer, n := replayed.at(b.plain[i])
+			holds := layer.holds(n, &row) && row.summary(&s)
+			if !holds || s.refreshDue(now) || s.large != nil || row.hasParts() && b.rule.Accept == nil {
+				b.plain[i] = noRow
+			}
+		}
+	})
+}
+
+func (b *batch[T]) isPlain(i int) bool { return b.plain != nil && b.plain[i] != noRow }
+
+// windowOf returns subject i's window, and the range of subjects in it.
+func (b *batch[T]) windowOf(i int) (w *window[T], from, to int) {
+	from = i - i%windowSize
+	return &b.windows[i/windowSize], from, min(from+windowSize, len(b.subjects))
+}
+
+// plainHit returns false for a value that turns out not to decode.
+func (b *batch[T]) plainHit(i int, result *Result[T]) bool {
+	w, from, to := b.windowOf(i)
+	w.decoding.Do(func() { w.values = b.decode(from, to) })
+	decoded := &(*w.values)[i-from]
+	var row packedRow
+	var s summary
+	layer, n := b.summarize(i, &row, &s)
+	result.set(b.subjects[i], &decoded.value, &s, FromTable)
+	result.trace, result.Parts = trace{packed: layer, index: n}, row.parts()
+	if b.cache.journal != nil { // only facts need the key, which costs two digests
+		attribute(result.Parts, result.Key())
+	}
+	return decoded.ok
+}
+
+func (b *batch[T]) summarize(i int, row *packedRow, s *summary) (*packed, int) {
+	layer, n := b.run.bulk.at(b.plain[i])
+	row.read(layer.packed, n)
+	row.summary(s)
+	return layer.packed, n
+}
+
+func (b *batch[T]) decode(from, to int) *[]decoded[T] {
+	values, _ := b.spare.Get().(*[]decoded[T])
+	if values == nil {
+		values = new(make([]decoded[T], min(windowSize, len(b.subjects))))
+	}
+	parallelChunks(b.cache.opts.workers(), to-from, func(first, end int) {
+		var row packedRow
+		var s summary
+		for i := first; i < end; i++ {
+			if decoded := &(*values)[i]; b.isPlain(from + i) {
+				b.summarize(from+i, &row, &s)
+				decoded.ok = decodeValue(s.value, &decoded.value) == nil
+			}
+		}
+	})
+	return values
+}
+
+// job returns subject i's job, once its result has been looked for.
+func (b *batch[T]) job(i int) *job[T] {
+	if b.isPlain(i) { // but its value did not decode
+		job := b.newJob(b.subjects[i], nil)
+		b.look(job)
+		return job
+	}
+	w, from, to := b.windowOf(i)
+	w.looking.Do(func() { w.jobs = b.lookAll(from, to) })
+	return w.jobs[i-from]
+}
+
+// lookAll takes the stats of many jobs in one batch, and overlaps their remote calls.
+func (b *batch[T]) lookAll(from, to int) []*job[T] {
+	bySubject := make([]*job[T], to-from)
 	var jobs []*job[T]
 	var questions []Question
-	for i, subject := range subjects {
+	for i := from; i < to; i++ {
 		if b.isPlain(i) {
 			continue
 		}
-		job := &job[T]{subject: subject, last: b.lastRow(subject)}
+		job := b.newJob(b.subjects[i], nil)
 		if job.last != nil {
 			questions = append(questions, questionsOf(job.last.seen)...)
 		}
-		b.jobs[i], jobs = job, append(jobs, job)
+		bySubject[i-from], jobs = job, append(jobs, job)
 	}
 	b.run.prefetch(questions)
 	parallel(b.cache.opts.remoteWorkers(), len(jobs), func(i int) { b.look(jobs[i]) })
+	return bySubject
 }
 
-func (b *batch[T]) isPlain(i int) bool { return b.rows != nil && b.rows[i] >= 0 }
-
-// findPlainHits settles the tasks whose rows in the packed table still hold and
-// need nothing from the store.
-func (b *batch[T]) findPlainHits() {
-	if b.packed, b.rows = b.bound.table.locate(b.subjects); b.rows == nil {
-		return
-	}
-	b.run.replayPacked(b.packed, b.subjects, b.rows)
-	b.values = make([]T, len(b.rows))
-	now := b.cache.now()
-	parallelChunks(b.cache.opts.workers(), len(b.rows), func(from, to int) {
-		var s summary
-		for i := from; i < to; i++ {
-			row := int(b.rows[i])
-			plain := b.run.bulk.holds(b.packed, row) && b.packed.summary(row, &s) &&
-				!s.refreshDue(now) && s.large == nil && (len(s.parts) == 0 || b.rule.Accept != nil)
-			if !plain || decodeValue(s.value, &b.values[i]) != nil {
-				b.rows[i] = -1
-			}
+// release frees a window when i is the last subject in it. All of them must be finished with.
+func (b *batch[T]) release(i int) {
+	if w, _, to := b.windowOf(i); i == to-1 {
+		if w.values != nil {
+			clear(*w.values)
+			b.spare.Put(w.values)
 		}
-	})
-}
-
-func (b *batch[T]) plainHit(i int) Result[T] {
-	var s summary
-	b.packed.summary(int(b.rows[i]), &s)
-	result := newResult(b.subjects[i], b.values[i], &s, FromTable)
-	result.trace = trace{packed: b.packed, index: int(b.rows[i])}
-	return result
-}
-
-// complete does whatever is left to do for one subject.
-func (b *batch[T]) complete(i int) (Result[T], error) {
-	if !b.isPlain(i) {
-		return b.finish(b.jobs[i])
-	}
-	result := b.plainHit(i)
-	refusal := b.accept(&result)
-	if refusal == nil {
-		return result, nil
-	}
-	return b.execute(b.subjects[i], nil, &miss{reason: refusal})
-}
-
-var errExited = errors.New("cache: a rule ended its goroutine")
-
-// outcome is a finished task, waiting its turn.
-type outcome[T any] struct {
-	result   Result[T]
-	err      error
-	panicked error
-}
-
-// deliver completes the tasks and yields them in input order.
-func (b *batch[T]) deliver(yield func(Result[T], error) bool) {
-	var pending []int
-	for i := range b.subjects {
-		if !b.isPlain(i) || b.rule.Accept != nil {
-			pending = append(pending, i)
-		}
-	}
-	if min(b.cache.opts.Jobs, len(pending)) <= 1 {
-		pending = nil // do them here, each in its turn
-	}
-	outcomes := make([]atomic.Pointer[outcome[T]], len(pending))
-	progress := make(chan struct{}, 1)
-	var workers sync.WaitGroup
-	defer workers.Wait()
-	defer b.run.cancel()
-	if len(pending) > 0 {
-		workers.Go(func() { b.work(pending, outcomes, progress) })
-	}
-
-	turn := 0
-	for i := range b.subjects {
-		if turn == len(pending) || pending[turn] != i {
-			if !yield(b.complete(i)) {
-				return
-			}
-			continue
-		}
-		done := outcomes[turn].Swap(nil)
-		for ; done == nil; done = outcomes[turn].Swap(nil) {
-			<-progress
-		}
-		if done.panicked != nil {
-			panic(done.panicked)
-		}
-		result := done.result
-		if done == &b.accepted {
-			result = b.plainHit(i)
-		}
-		if turn++; !yield(result, done.err) {
-			return
-		}
+		w.values, w.jobs = nil, nil
 	}
 }
 
-func (b *batch[T]) work(pending []int, outcomes []atomic.Pointer[outcome[T]], progress chan<- struct{}) {
-	parallel(b.cache.opts.Jobs, len(pending), func(turn int) {
-		var done *outcome[T]
-		defer func() {
-			if cause := recover(); cause != nil {
-				done = &outcome[T]{panicked: fmt.Errorf("rule %q on %q: %v\n\n%s", b.bound.name, b.subjects[pending[turn]], cause, debug.Stack())}
-			} else if done == nil {
-				done = &outcome[T]{panicked: errExited}
-			}
-			outcomes[turn].Store(done)
-			select {
-			case progress <- struct{}{}:
-			default:
-			}
-		}()
-		if result, err := b.complete(pending[turn]); b.isPlain(pending[turn]) && result.Outcome != Ran {
-			done = &b.accepted
-		} else {
-			done = &outcome[T]{result: result, err: err}
-		}
-	})
+// complete does whatever is left to do for one subject. It reports whether that was a plain hit.
+func (b *batch[T]) complete(i int, result *Result[T]) (plain bool, err error) {
+	if !b.isPlain(i) || !b.plainHit(i, result) {
+		*result, err = b.finish(b.job(i))
+		return false, err
+	}
+	refusal := b.accept(result)
+	if refusal != nil {
+		*result, err = b.execute(b.subjects[i], nil, &miss{reason: refusal})
+	}
+	return refusal == nil, err
 }

@@ -110,6 +110,33 @@ func nameChanges(before, after []string) []Reason {
 	return reasons
 }
 
+// sibling is the same rule's table under another key.
+type sibling struct {
+	table   *packed
+	changes []Reason
+}
+
+// keyChanges says how the key differs from the most similar one that has a result for subject.
+func (t *table) keyChanges(subject string) []Reason {
+	const consulted = 32
+	t.siblingsOnce.Do(func() {
+		files := t.cache.tableFiles(t.family)
+		for _, file := range files[:min(len(files), consulted)] {
+			if !strings.HasPrefix(file.name, t.name) {
+				other := t.cache.readTable(file.name)
+				t.siblings = append(t.siblings, sibling{other, partChanges(other.parts, t.parts)})
+			}
+		}
+		slices.SortStableFunc(t.siblings, func(a, b sibling) int { return len(a.changes) - len(b.changes) })
+	})
+	for _, sibling := range t.siblings {
+		if _, found := seek(&sibling.table.rows, subject, 0); found {
+			return slices.Clone(sibling.changes)
+		}
+	}
+	return nil
+}
+
 // partChanges names the key parts that are in one list and not the other.
 func partChanges(before, after []KeyPart) []Reason {
 	var reasons []Reason

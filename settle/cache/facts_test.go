@@ -144,7 +144,7 @@ func TestFoldedFactsEqualTheStore(t *testing.T) {
 			"run": func(t *rapid.T) {
 				result, err := rapid.SampledFrom([]*cache.Rule[string]{inner, outer}).Draw(t, "rule").Run(ctx, c, subject.Draw(t, "subject"))
 				w.check(err)
-				keys = append(keys, result.Key)
+				keys = append(keys, result.Key())
 				for _, part := range result.Parts {
 					content, err := c.OpenPart(ctx, part)
 					w.check(err)

@@ -3,8 +3,12 @@ package cache
 import (
 	"bytes"
 	"flag"
+	"maps"
+	"math/rand/v2"
 	"os"
 	"reflect"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/fsclock/fsclock/settle"
@@ -106,42 +110,63 @@ func FuzzRecord(f *testing.F) {
 	})
 }
 
-func packRows(t testing.TB, rows map[string]*row) []byte {
-	var file bytes.Buffer
-	if _, err := pack(&file, []KeyPart{Argument("1", "x")}, rows); err != nil {
-		t.Fatal(err)
-	}
-	return file.Bytes()
-}
+func sampleKey() tableKey { return tableKey{store.Key{9}, []KeyPart{Argument("1", "x")}} }
 
 func TestTableRoundTrip(t *testing.T) {
-	mapping := &statefile.Payload{Bytes: packRows(t, map[string]*row{"b": sampleRow(), "a": sampleRow()})}
-	table, err := unpack(mapping)
-	if err != nil {
-		t.Fatal(err)
+	table := packInMemory(sampleKey(), sortRows(map[string]*row{"b": sampleRow(), "a": sampleRow()}))
+	if !reflect.DeepEqual(table.tableKey, sampleKey()) || table.shared.len() != len(sampleRow().seen) {
+		t.Errorf("got the key %+v and %d observations", table.tableKey, table.shared.len())
 	}
-	want := sampleRow()
-	want.mapping = mapping
-	if got := table.row(table.find("b", 0)); !reflect.DeepEqual(got, want) || table.names.len() != len(want.seen) {
-		t.Errorf("got %+v among %d observations, want %+v", got, table.names.len(), want)
+	for i, subject := range []string{"a", "b"} { // the first holds its own answer, and the second shares it
+		want := sampleRow()
+		want.mapping, want.key = table.mapping, resultKey(taskKey(table.rule, subject), want.seen)
+		if subject == "a" {
+			want.seen[0].detail = nil
+		}
+		if got := table.row(i); !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	}
+}
+
+func TestLaterLayersOutrankEarlierOnes(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var stack layers
+	want := map[string]int64{}
+	for age := range int64(20) {
+		rows := map[string]*row{}
+		for range random.IntN(30) {
+			subject := strings.Repeat("a", random.IntN(60))
+			rows[subject], want[subject] = &row{summary: summary{created: age}}, age
+		}
+		stack = append(stack, packInMemory(sampleKey(), sortRows(rows)))
+	}
+	var subjects []string
+	for subject, got := range stack.merged {
+		subjects = append(subjects, subject)
+		if layer, i := stack.find(subject); got.created != want[subject] || layer.row(i).created != want[subject] {
+			t.Errorf("%q: merged from layer %d and found in %d, want %d", subject, got.created, layer.row(i).created, want[subject])
+		}
+	}
+	if !slices.Equal(subjects, slices.Sorted(maps.Keys(want))) {
+		t.Errorf("got the subjects %q", subjects)
 	}
 }
 
 func FuzzTable(f *testing.F) {
-	f.Add(packRows(f, map[string]*row{"a": sampleRow(), "b": {}}))
+	f.Add(packInMemory(sampleKey(), sortRows(map[string]*row{"a": sampleRow(), "b": {}})).mapping.Bytes)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		table, err := unpack(&statefile.Payload{Bytes: data})
 		if err != nil {
 			return
 		}
-		rows := map[string]*row{}
-		table.addRows(rows)
-		again, err := unpack(&statefile.Payload{Bytes: packRows(t, rows)})
-		if err != nil {
-			t.Fatal(err)
-		}
-		for subject, want := range rows {
-			if got := again.row(again.find(subject, 0)); got == nil || !reflect.DeepEqual(got.summary, want.summary) {
+		again := layers{packInMemory(table.tableKey, layers{table}.merged)}
+		for subject, want := range (layers{table}).merged {
+			layer, i := again.find(subject)
+			if layer == nil {
+				t.Fatalf("%q is lost", subject)
+			}
+			if _, got := layer.keyless(i); got == nil || !reflect.DeepEqual(got.summary, want.summary) {
 				t.Errorf("%q: got %+v, want %+v", subject, got, want)
 			}
 		}

@@ -198,16 +198,17 @@ func (c *Cache) trimTables(kept map[store.Key]bool) {
 	c.tableFolder.Sweep()
 	room := c.maxSize() / tableShare
 	for _, file := range c.tableFiles("") {
-		table, rows := c.readTable(file.name), map[string]*row{}
-		for i := range table.rows() {
+		table := c.readTable(file.name)
+		var staying []int
+		for i := range table.rows.len() {
 			if full := table.row(i); full != nil && kept[full.key] {
-				rows[string(table.subjects.at(i))] = full
+				staying = append(staying, i)
 			}
 		}
-		if room -= file.size; room < 0 || len(rows) == 0 {
+		if room -= file.size; room < 0 || len(staying) == 0 {
 			c.removeTable(file.name)
-		} else if len(rows) < table.rows() {
-			if _, err := c.writeTable(file.name, table.parts, rows); err != nil {
+		} else if len(staying) < table.rows.len() {
+			if _, err := c.writeTable(file.name, table.tableKey, table.only(staying)); err != nil {
 				c.removeTable(file.name)
 			}
 		}

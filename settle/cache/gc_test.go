@@ -69,7 +69,7 @@ func TestPins(t *testing.T) {
 	rule := attachRule()
 	results, _ := each(w, rule, "a", "b")
 	w.session(nil, func(c *cache.Cache) {
-		w.check(c.Pin(t.Context(), results[0].Key))
+		w.check(c.Pin(t.Context(), results[0].Key()))
 		if err := c.Pin(t.Context(), store.Key{1}); !errors.Is(err, store.ErrNotFound) {
 			t.Errorf("pinning an absent result: %v", err)
 		}

@@ -94,11 +94,7 @@ func (b *batch[T]) take(job *job[T], found *row, origin Origin, source store.Sto
 	return true
 }
 
-func (j *job[T]) hit() Result[T] {
-	result := newResult(j.subject, j.value, &j.found.summary, j.origin)
-	result.trace.row = j.found
-	return result
-}
+func (j *job[T]) hit() Result[T] { return newResult(j.subject, j.value, j.found, j.origin) }
 
 // finish reuses what look found, or runs the task.
 func (b *batch[T]) finish(job *job[T]) (Result[T], error) {
@@ -171,8 +167,8 @@ func (b *batch[T]) execute(subject string, caller *Task, why *miss) (Result[T], 
 			notStored, done.key = &Reason{Cause: StoreFailed, Err: err}, store.Key{}
 		}
 	}
-	result := newResult(subject, value, &done.summary, Computed)
-	result.NotStored, result.trace = notStored, trace{row: done, miss: why}
+	result := newResult(subject, value, done, Computed)
+	result.NotStored, result.trace.miss = notStored, why
 	return result, err
 }
 

@@ -1,63 +1,76 @@
 package cache
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/binary"
 	"io"
+	"iter"
 	"maps"
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/fsclock/fsclock/settle/internal/statefile"
 	"github.com/fsclock/fsclock/settle/store"
 )
 
-// listWriter builds a list. Bytes are appended to data, and end closes an item.
-type listWriter struct{ ends, data []byte }
+// sortedRows yields rows in order of subject, as often as it is called.
+type sortedRows = iter.Seq2[string, *row]
 
-func (l *listWriter) end() { l.ends = binary.LittleEndian.AppendUint32(l.ends, uint32(len(l.data))) }
-
-// pack writes a table file, in the layout that packed reads.
-func pack(w io.Writer, key []KeyPart, rows map[string]*row) (size int64, err error) {
-	defer runtime.KeepAlive(rows)
-	var parts, names, answers, subjects, asked, summaries listWriter
-	for _, part := range key {
-		parts.data = binary.AppendUvarint(parts.data, uint64(part.cause))
-		parts.data = append(append(parts.data, part.sum[:]...), part.name...)
-		parts.end()
-	}
-
-	distinct, numbers := numberObservations(rows)
-	for _, o := range distinct {
-		names.data = append(names.data, o.Name...)
-		names.end()
-		answers.data = append(append(append(answers.data, byte(o.Kind)), o.answer[:]...), o.detail...)
-		answers.end()
-	}
-
-	for _, subject := range slices.Sorted(maps.Keys(rows)) {
-		row := rows[subject]
-		subjects.data = append(subjects.data, subject...)
-		subjects.end()
-		asked.data = binary.LittleEndian.AppendUint32(asked.data, uint32(len(row.seen)))
-		for _, o := range row.seen {
-			asked.data = binary.LittleEndian.AppendUint32(asked.data, numbers[answered{o.Question, o.answer}])
-		}
-		asked.end()
-		summaries.data = appendSummary(summaries.data, &row.summary)
-		summaries.end()
-	}
-
-	for _, l := range []listWriter{parts, names, answers, subjects, asked, summaries} {
-		for _, piece := range [][]byte{binary.AppendUvarint(nil, uint64(len(l.ends)/4)), l.ends, l.data} {
-			if _, err := w.Write(piece); err != nil {
-				return 0, err
+func sortRows(rows map[string]*row) sortedRows {
+	subjects := slices.Sorted(maps.Keys(rows))
+	return func(yield func(string, *row) bool) {
+		for _, subject := range subjects {
+			if !yield(subject, rows[subject]) {
+				return
 			}
-			size += int64(len(piece))
 		}
 	}
-	return size, nil
+}
+
+// pack writes rows in the layout that packed reads. It holds only the shared observations in memory.
+func pack(w io.Writer, key tableKey, rows sortedRows) error {
+	defer runtime.KeepAlive(rows) // the details may be mapped
+	lists := listWriter{out: bufio.NewWriterSize(w, 64<<10)}
+	lists.out.Write(key.rule[:])
+	for _, part := range key.parts {
+		lists.add(binary.AppendUvarint(nil, uint64(part.cause)), part.sum[:], []byte(part.name))
+	}
+	lists.finish()
+
+	var item []byte
+	shared, numbers := numberShared(rows)
+	for _, o := range shared {
+		item = append(append(appendSized(item[:0], o.Name), byte(o.Kind)), o.answer[:]...)
+		lists.add(item, o.detail)
+	}
+	lists.finish()
+
+	for subject, r := range rows {
+		item = appendRow(item[:0], subject, r, numbers)
+		lists.add(item)
+	}
+	lists.finish()
+	return lists.out.Flush()
+}
+
+// packInMemory takes a third of the room that the rows do.
+func packInMemory(key tableKey, rows sortedRows) *packed {
+	var file bytes.Buffer
+	pack(&file, key, rows)                                                 // a buffer takes any write
+	p, err := unpack(&statefile.Payload{Bytes: bytes.Clone(file.Bytes())}) // without the buffer's slack
+	if err != nil {
+		return &packed{tableKey: key} // past 4 GiB; the store has the results
+	}
+	return p
+}
+
+// ownIndex returns which of a row's observations is of its subject's content, or -1.
+func ownIndex(subject string, seen []observation) int {
+	return slices.IndexFunc(seen, func(o observation) bool { return o.Kind.readsFile() && o.Name == subject })
 }
 
 type answered struct {
@@ -65,57 +78,76 @@ type answered struct {
 	answer answer
 }
 
-// numberObservations puts the distinct observations in order of name, which
+// numberShared puts the distinct shared observations in order of name, which
 // groups the files of a folder for the index.
-func numberObservations(rows map[string]*row) ([]*observation, map[answered]uint32) {
-	numbers := make(map[answered]uint32, len(rows))
-	var distinct []*observation
-	for _, row := range rows {
-		for i := range row.seen {
-			o := &row.seen[i]
-			if _, known := numbers[answered{o.Question, o.answer}]; !known {
+func numberShared(rows sortedRows) ([]observation, map[answered]int) {
+	numbers := map[answered]int{}
+	var distinct []observation
+	for subject, r := range rows {
+		own := ownIndex(subject, r.seen)
+		for i, o := range r.seen {
+			if _, known := numbers[answered{o.Question, o.answer}]; i != own && !known {
 				numbers[answered{o.Question, o.answer}] = 0
 				distinct = append(distinct, o)
 			}
 		}
 	}
-	slices.SortFunc(distinct, func(a, b *observation) int {
+	slices.SortFunc(distinct, func(a, b observation) int {
 		if order := strings.Compare(a.Name, b.Name); order != 0 {
 			return order
 		}
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), bytes.Compare(a.answer[:], b.answer[:]))
 	})
 	for i, o := range distinct {
-		numbers[answered{o.Question, o.answer}] = uint32(i)
+		numbers[answered{o.Question, o.answer}] = i
 	}
 	return distinct, numbers
 }
 
-func appendSummary(to []byte, s *summary) []byte {
-	var flags byte
-	if s.pure {
-		flags |= flagPure
+func appendRow(to []byte, subject string, r *row, numbers map[answered]int) []byte {
+	own := ownIndex(subject, r.seen)
+	to = append(appendSized(to, subject), r.flags(own))
+	var asked []byte
+	for i, o := range r.seen {
+		if i == own {
+			to = append(to, o.answer[:]...)
+		} else {
+			asked = binary.AppendUvarint(asked, uint64(numbers[answered{o.Question, o.answer}]))
+		}
 	}
-	if s.failed {
-		flags |= flagFailed
+	to = le.AppendUint64(appendSized(to, asked), uint64(r.created))
+	to = binary.AppendUvarint(to, uint64(r.used-r.created/int64(time.Second)))
+	to = appendSized(to, r.value)
+	if r.failed {
+		to = appendSized(to, r.detail)
 	}
-	if s.large != nil {
-		flags |= flagLarge
+	if r.large != nil {
+		to = appendBlob(to, *r.large)
 	}
-	to = append(append(to, flags), s.key[:]...)
-	to = binary.LittleEndian.AppendUint64(to, uint64(s.created))
-	to = binary.LittleEndian.AppendUint64(to, uint64(s.used))
-	to = appendSized(to, s.value)
-	if s.failed {
-		to = appendSized(to, s.detail)
-	}
-	if s.large != nil {
-		to = appendBlob(to, *s.large)
-	}
-	for _, part := range s.parts {
+	for _, part := range r.parts {
 		to = appendBlob(appendSized(to, part.Name), part.Blob)
 	}
 	return to
+}
+
+func (r *row) flags(own int) (flags byte) {
+	if r.pure {
+		flags |= flagPure
+	}
+	if r.failed {
+		flags |= flagFailed
+	}
+	if r.large != nil {
+		flags |= flagLarge
+	}
+	switch {
+	case own < 0:
+	case r.seen[own].Kind == AskContent:
+		flags |= flagOwnContent
+	default:
+		flags |= flagOwnFile
+	}
+	return flags
 }
 
 func appendBlob(to []byte, blob store.Blob) []byte {

@@ -1,109 +1,56 @@
 package cache
 
 import (
-	"encoding/binary"
 	"errors"
+	"slices"
 	"sort"
+	"time"
 
 	"github.com/fsclock/fsclock/settle/internal/statefile"
 	"github.com/fsclock/fsclock/settle/store"
 )
 
-// packed is a table file, read in place. It has a row for each subject, in
-// order, and each distinct observation once, however many rows share it.
+// packed is some of a table's rows, read in place.
 //
-// The file is six lists. Every access checks its bounds, so a file that passes
-// its checksum and is still wrong can only give misses.
+// Most tasks read the file that is their subject, and a row holds that answer
+// itself. Any other observation is kept once, however many rows share it.
+//
+// Every access checks its bounds, so a file that passes its checksum and is
+// still wrong can only give misses.
 type packed struct {
+	tableKey
 	mapping *statefile.Payload
-	parts   []KeyPart
-
-	// For each observation, in order of name.
-	names   list
-	answers list // kind, answer, detail
-
-	// For each row.
-	subjects  list
-	asked     list // the numbers of its observations, four bytes each
-	summaries list
+	shared  list // in order of name
+	rows    list // in order of subject
 }
 
-// list is a count, that many end offsets, and the items' bytes.
-type list struct{ ends, data []byte }
-
-func (l *list) len() int { return len(l.ends) / 4 }
-
-func (l *list) at(i int) []byte {
-	if i < 0 || i >= l.len() {
-		return nil
-	}
-	start, end := uint32(0), binary.LittleEndian.Uint32(l.ends[4*i:])
-	if i > 0 {
-		start = binary.LittleEndian.Uint32(l.ends[4*i-4:])
-	}
-	if start > end || uint64(end) > uint64(len(l.data)) {
-		return nil
-	}
-	return l.data[start:end:end]
+// tableKey is the rule's key under which a table's rows hold, and what it was made from.
+type tableKey struct {
+	rule  store.Key
+	parts []KeyPart
 }
 
-// cursor reads a field at a time. Once the data runs out it gives zeros, and short is set.
-type cursor struct {
-	data  []byte
-	short bool
-}
-
-func (c *cursor) take(n uint64) []byte {
-	if n > uint64(len(c.data)) {
-		c.data, c.short = nil, true
-		return nil
-	}
-	taken := c.data[:n:n]
-	c.data = c.data[n:]
-	return taken
-}
-
-func (c *cursor) number() uint64 {
-	value, n := binary.Uvarint(c.data)
-	if n <= 0 {
-		c.data, c.short = nil, true
-		return 0
-	}
-	c.data = c.data[n:]
-	return value
-}
-
-func (c *cursor) sized() []byte { return c.take(c.number()) }
-
-func (c *cursor) digest() (sum [32]byte) {
-	copy(sum[:], c.take(32))
-	return sum
-}
-
-func (c *cursor) blob() store.Blob { return store.Blob{Sum: c.digest(), Size: int64(c.number())} }
-
-func readList(c *cursor) list {
-	ends := c.take(4 * min(c.number(), 1<<32))
-	if len(ends) == 0 {
-		return list{}
-	}
-	return list{ends, c.take(uint64(binary.LittleEndian.Uint32(ends[len(ends)-4:])))}
-}
+const (
+	flagPure = 1 << iota
+	flagFailed
+	flagLarge
+	flagOwnContent // the row holds the answer to AskContent for its subject
+	flagOwnFile    // or to AskFile
+)
 
 var errBadTable = errors.New("malformed table")
 
 func unpack(mapping *statefile.Payload) (*packed, error) {
-	c := &cursor{data: mapping.Bytes}
-	parts := readList(c)
-	p := &packed{mapping: mapping}
-	p.names, p.answers = readList(c), readList(c)
-	p.subjects, p.asked, p.summaries = readList(c), readList(c), readList(c)
-	if c.short || len(c.data) > 0 || p.names.len() != p.answers.len() || p.asked.len() != p.rows() || p.summaries.len() != p.rows() {
+	rows, rest, hasRows := cutList(mapping.Bytes)
+	shared, rest, hasShared := cutList(rest)
+	parts, rest, hasParts := cutList(rest)
+	if !hasRows || !hasShared || !hasParts || len(rest) != len(store.Key{}) {
 		return nil, errBadTable
 	}
+	p := &packed{tableKey: tableKey{rule: store.Key(rest)}, mapping: mapping, shared: shared, rows: rows}
 	for i := range parts.len() {
 		c := &cursor{data: parts.at(i)}
-		part := KeyPart{cause: Cause(c.number()), sum: c.digest(), name: string(c.data)}
+		part := KeyPart{cause: Cause(c.number()), sum: *c.digest(), name: string(c.data)}
 		if c.short {
 			return nil, errBadTable
 		}
@@ -112,106 +59,149 @@ func unpack(mapping *statefile.Payload) (*packed, error) {
 	return p, nil
 }
 
-func (p *packed) rows() int { return p.subjects.len() }
-
-// find returns a subject's row, or -1. Subjects tend to come in order, so it tries a guess first.
-func (p *packed) find(subject string, guess int) int {
-	if guess < p.rows() && string(p.subjects.at(guess)) == subject {
-		return guess
-	}
-	if i := sort.Search(p.rows(), func(i int) bool { return string(p.subjects.at(i)) >= subject }); i < p.rows() && string(p.subjects.at(i)) == subject {
-		return i
-	}
-	return -1
+// nameOf returns the name with which a row or a shared observation starts.
+func nameOf(item []byte) []byte {
+	c := cursor{data: item}
+	return c.sized()
 }
 
-// answered returns observation i's kind and answer. The kind is not a valid one if it is malformed.
-func (p *packed) answered(i int) (QuestionKind, *answer) {
-	data := p.answers.at(i)
-	if len(data) < 1+len(absent) {
-		return questionKinds, &absent
+// seek returns the first item that is not before name, and whether it has that
+// name. Names tend to be sought in order, so it tries a guess first.
+func seek(l *list, name string, guess int) (i int, found bool) {
+	if guess < l.len() && string(nameOf(l.at(guess))) == name {
+		return guess, true
 	}
-	return QuestionKind(data[0]), (*answer)(data[1:])
+	notBefore := func(i int) bool { return i >= l.len() || string(nameOf(l.at(i))) >= name }
+	if i = guess; !notBefore(i) || i > 0 && notBefore(i-1) {
+		i = sort.Search(l.len(), notBefore)
+	}
+	return i, i < l.len() && string(nameOf(l.at(i))) == name
 }
 
-func (p *packed) observed(i int) observation {
-	kind, recorded := p.answered(i)
-	o := observation{Question: Question{kind, string(p.names.at(i))}, answer: *recorded}
-	if kind < questionKinds {
-		o.detail = p.answers.at(i)[1+len(absent):]
-	}
-	return o
+// packedAnswer is an observation in place. Its kind is questionKinds if there is none.
+type packedAnswer struct {
+	name   []byte
+	kind   QuestionKind
+	answer *answer
 }
 
-// everyAsked reports whether test passes for each of a row's observations.
-func (p *packed) everyAsked(row int, test func(i int) bool) bool {
-	asked := p.asked.at(row)
-	// The list starts with its own length, so that a row cut short does not pass as one with fewer questions.
-	if len(asked) < 4 || uint64(len(asked)) != 4+4*uint64(binary.LittleEndian.Uint32(asked)) {
-		return false
+func (a packedAnswer) observation(name string, detail []byte) observation {
+	return observation{Question{a.kind, name}, *a.answer, detail}
+}
+
+func (p *packed) sharedAnswer(i int) (a packedAnswer, detail []byte) {
+	c := cursor{data: p.shared.at(i)}
+	a = packedAnswer{c.sized(), QuestionKind(min(c.number(), uint64(questionKinds))), (*answer)(c.digest())}
+	if c.short {
+		a.kind = questionKinds
 	}
-	for asked = asked[4:]; len(asked) > 0; asked = asked[4:] {
-		if i := binary.LittleEndian.Uint32(asked); uint64(i) >= uint64(p.names.len()) || !test(int(i)) {
+	return a, c.data
+}
+
+// packedRow is a row, read as far as its own answer.
+type packedRow struct {
+	flags   uint64
+	own     packedAnswer // its name is the subject
+	numbers []byte       // of the shared observations
+	rest    cursor
+}
+
+func (r *packedRow) read(from *packed, i int) {
+	c := &r.rest
+	*c = cursor{data: from.rows.at(i)}
+	r.own.name, r.flags = c.sized(), c.number()
+	switch {
+	case r.flags&flagOwnContent != 0:
+		r.own.kind, r.own.answer = AskContent, (*answer)(c.digest())
+	case r.flags&flagOwnFile != 0:
+		r.own.kind, r.own.answer = AskFile, (*answer)(c.digest())
+	default:
+		r.own.kind = questionKinds
+	}
+	r.numbers = c.sized()
+}
+
+func (r *packedRow) hasOwn() bool { return r.own.kind != questionKinds }
+
+// everyShared reports whether test passes for each of the row's shared observations.
+func (r *packedRow) everyShared(in *packed, test func(i int) bool) bool {
+	for c := (cursor{data: r.numbers}); len(c.data) > 0; {
+		if i := c.number(); c.short || i >= uint64(in.shared.len()) || !test(int(i)) {
 			return false
 		}
 	}
-	return true
+	return !r.rest.short
 }
 
-const (
-	flagPure = 1 << iota
-	flagFailed
-	flagLarge
-)
-
-// summaryHead is the size of the flags, the key and the two times.
-const summaryHead = 1 + 32 + 8 + 8
-
-// summary fills in s, and reports whether the row is there and well formed.
-func (p *packed) summary(row int, s *summary) bool {
-	data := p.summaries.at(row)
-	if len(data) < summaryHead {
-		return false
-	}
-	flags := data[0]
-	s.pure, s.failed, s.key = flags&flagPure != 0, flags&flagFailed != 0, store.Key(data[1:])
-	s.created, s.used = int64(binary.LittleEndian.Uint64(data[33:])), int64(binary.LittleEndian.Uint64(data[41:]))
-	s.detail, s.large, s.parts = "", nil, nil
-	c := cursor{data: data[summaryHead:]}
-	s.value = c.sized()
+// summary reads on, and fills in all of s but its key and parts. It reports whether the row is well formed.
+func (r *packedRow) summary(s *summary) bool {
+	c := &r.rest
+	s.pure, s.failed = r.flags&flagPure != 0, r.flags&flagFailed != 0
+	s.created = c.int64()
+	s.used = s.created/int64(time.Second) + int64(c.number())
+	s.value, s.detail, s.large = c.sized(), "", nil
 	if s.failed {
 		s.detail = string(c.sized())
 	}
-	if flags&flagLarge != 0 {
-		s.large = new(c.blob())
+	if r.flags&flagLarge != 0 {
+		s.large = new(readBlobName(c))
 	}
-	for len(c.data) > 0 {
-		s.parts = append(s.parts, Part{Name: string(c.sized()), Blob: c.blob()})
+	for parts := *c; len(parts.data) > 0; c.short = parts.short {
+		parts.sized()
+		readBlobName(&parts)
 	}
 	return !c.short
 }
 
-// row returns a row in full, or nil if there is none or it is malformed.
-func (p *packed) row(i int) *row {
-	var s summary
-	if !p.summary(i, &s) {
-		return nil
+// hasParts and parts follow summary.
+func (r *packedRow) hasParts() bool { return len(r.rest.data) > 0 }
+
+func (r *packedRow) parts() (parts []Part) {
+	for c := r.rest; len(c.data) > 0; {
+		parts = append(parts, Part{Name: string(c.sized()), Blob: readBlobName(&c)})
 	}
-	full := &row{summary: s, mapping: p.mapping}
-	if !p.everyAsked(i, func(i int) bool {
-		full.seen = append(full.seen, p.observed(i))
-		return full.seen[len(full.seen)-1].Kind < questionKinds
+	return parts
+}
+
+func readBlobName(c *cursor) store.Blob { return store.Blob{Sum: *c.digest(), Size: int64(c.number())} }
+
+// keyless returns row i but for its key, or nil if it is malformed.
+func (p *packed) keyless(i int) (subject string, full *row) {
+	var r packedRow
+	r.read(p, i)
+	subject, full = string(r.own.name), &row{mapping: p.mapping}
+	if !r.summary(&full.summary) || !r.everyShared(p, func(i int) bool {
+		a, detail := p.sharedAnswer(i)
+		full.seen = append(full.seen, a.observation(string(a.name), detail))
+		return a.kind < questionKinds
 	}) {
-		return nil
+		return subject, nil
+	}
+	full.parts = r.parts()
+	if r.hasOwn() {
+		own := r.own.observation(subject, nil)
+		at, _ := slices.BinarySearchFunc(full.seen, own, compareObservations)
+		full.seen = slices.Insert(full.seen, at, own)
+	}
+	return subject, full
+}
+
+// row returns row i in full, or nil if it is malformed.
+func (p *packed) row(i int) *row {
+	subject, full := p.keyless(i)
+	if full != nil {
+		full.key = resultKey(taskKey(p.rule, subject), full.seen)
 	}
 	return full
 }
 
-// addRows copies every row into rows, replacing any for the same subject.
-func (p *packed) addRows(rows map[string]*row) {
-	for i := range p.rows() {
-		if full := p.row(i); full != nil {
-			rows[string(p.subjects.at(i))] = full
+// only yields some well-formed rows.
+func (p *packed) only(rows []int) sortedRows {
+	return func(yield func(string, *row) bool) {
+		for _, i := range rows {
+			if !yield(p.keyless(i)) {
+				return
+			}
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"math"
 	"runtime"
 	"slices"
 
@@ -31,38 +32,59 @@ func (r *Rule[T]) Plan(ctx context.Context, c *Cache, candidates []string) (Plan
 		return Plan[T]{}, err
 	}
 	b.dry = true
-	b.decide(candidates)
-
+	b.begin(candidates)
 	var plan Plan[T]
-	for i := range candidates {
-		job := b.jobs[i]
-		switch {
-		case job == nil:
-			plan.Cached = append(plan.Cached, b.plainHit(i))
-		case job.found != nil && !c.opts.Verify:
-			plan.Cached = append(plan.Cached, job.hit())
-		default:
-			if job.found != nil {
-				job.miss.reason = &Reason{Cause: Forced}
+	var unknown []string // the candidates with no last result
+	for i, subject := range candidates {
+		var hit Result[T]
+		if b.isPlain(i) && b.plainHit(i, &hit) {
+			plan.Cached = append(plan.Cached, hit)
+		} else {
+			job := b.job(i)
+			if plan.add(job, c.opts.Verify); job.last == nil {
+				unknown = append(unknown, subject)
 			}
-			plan.ToRun = append(plan.ToRun, Result[T]{Subject: job.subject, trace: trace{miss: &job.miss}})
 		}
+		b.release(i)
 	}
 	if b.consults() {
-		plan.Changed = b.changedFiles()
+		plan.Changed = run.changedFiles(b.bound.table, unknown)
 	}
 	return plan, ctx.Err()
 }
 
-func (b *batch[T]) changedFiles() []settle.Change {
-	table := b.bound.table
-	defer runtime.KeepAlive(table)
-	var changes []difference
-	for _, last := range table.doubtful(b.run) {
-		changes = append(changes, b.run.replay(last.seen)...)
+func (p *Plan[T]) add(job *job[T], verify bool) {
+	if job.found != nil && !verify {
+		p.Cached = append(p.Cached, job.hit())
+		return
 	}
+	if job.found != nil {
+		job.miss.reason = &Reason{Cause: Forced}
+	}
+	p.ToRun = append(p.ToRun, Result[T]{Subject: job.subject, trace: trace{miss: &job.miss}})
+}
+
+// replayTable asks the questions of every last result that the run has not seen to hold.
+func (r *run) replayTable(table *table) (changes []difference) {
+	packed, loose := table.contents(math.MaxInt)
+	for _, last := range loose {
+		changes = append(changes, r.replay(last.seen)...)
+	}
+	for layer, i := range packed.last {
+		if r.bulk.holds(layer, i) {
+			continue
+		}
+		if subject, last := layer.keyless(i); last != nil && loose[subject] == nil {
+			changes = append(changes, r.replay(last.seen)...)
+		}
+	}
+	return changes
+}
+
+func (r *run) changedFiles(table *table, unknown []string) []settle.Change {
+	defer runtime.KeepAlive(table)
 	ops := map[string]settle.Op{}
-	for _, reason := range explainAll(changes) {
+	for _, reason := range explainAll(r.replayTable(table)) {
 		switch reason.Cause {
 		case FileAdded:
 			ops[reason.Name] = settle.Added
@@ -72,13 +94,9 @@ func (b *batch[T]) changedFiles() []settle.Change {
 			ops[reason.Name] = settle.Modified
 		}
 	}
-	for i := range b.subjects {
-		job := b.jobs[i]
-		if job == nil || job.last != nil || !validPath(job.subject) {
-			continue
-		}
-		if _, listed := ops[job.subject]; !listed && b.run.ask(Question{AskKind, job.subject}).answer == kindAnswer(settle.File) {
-			ops[job.subject] = settle.Added
+	for _, subject := range unknown {
+		if _, listed := ops[subject]; !listed && validPath(subject) && r.ask(Question{AskKind, subject}).kind == settle.File {
+			ops[subject] = settle.Added
 		}
 	}
 	var changed []settle.Change

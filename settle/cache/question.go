@@ -167,6 +167,8 @@ type observation struct {
 	detail []byte
 }
 
+func compareObservations(a, b observation) int { return compareQuestions(a.Question, b.Question) }
+
 func questionsOf(seen []observation) []Question {
 	questions := make([]Question, len(seen))
 	for i, o := range seen {

@@ -1,7 +1,8 @@
 package cache
 
 import (
-	"runtime"
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/fsclock/fsclock/settle/store"
@@ -58,7 +59,6 @@ type Result[T any] struct {
 	Outcome Outcome
 	Origin  Origin
 	Created time.Time // when the work was done
-	Key     store.Key // for Cache.Pin; zero if the result is not stored
 
 	// NotStored says why the result of a task that ran was not kept.
 	NotStored *Reason
@@ -90,38 +90,45 @@ func (r Result[T]) Reasons() []Reason {
 }
 
 // Questions lists what the result depends on, by kind and name.
-func (r Result[T]) Questions() []Question {
-	defer runtime.KeepAlive(r.trace.packed)
-	full := r.trace.row
-	if r.trace.packed != nil {
-		full = r.trace.packed.row(r.trace.index)
+func (r Result[T]) Questions() []Question { return questionsOf(r.trace.full().seen) }
+
+// Key names the result in a store, as for Cache.Pin. It is zero if the result is not stored.
+func (r Result[T]) Key() store.Key { return r.trace.full().key }
+
+func (t trace) full() *row {
+	if t.packed != nil {
+		t.row = t.packed.row(t.index)
 	}
-	if full == nil {
-		return nil
-	}
-	return questionsOf(full.seen)
+	return cmp.Or(t.row, new(row))
 }
 
-func newResult[T any](subject string, value T, s *summary, origin Origin) Result[T] {
-	result := Result[T]{
+func newResult[T any](subject string, value T, from *row, origin Origin) (result Result[T]) {
+	result.set(subject, &value, &from.summary, origin)
+	result.trace.row, result.Parts = from, slices.Clone(from.parts)
+	attribute(result.Parts, from.key)
+	return result
+}
+
+func (r *Result[T]) set(subject string, value *T, s *summary, origin Origin) {
+	*r = Result[T]{
 		Subject: subject,
-		Value:   value,
+		Value:   *value,
 		Failed:  s.failed,
 		Detail:  s.detail,
 		Outcome: Hit,
 		Origin:  origin,
 		Created: time.Unix(0, s.created),
-		Key:     s.key,
-	}
-	for _, part := range s.parts {
-		part.result = s.key
-		result.Parts = append(result.Parts, part)
 	}
 	switch {
 	case origin == Computed:
-		result.Outcome = Ran
+		r.Outcome = Ran
 	case origin == FromTable && !s.pure:
-		result.Outcome = Skipped
+		r.Outcome = Skipped
 	}
-	return result
+}
+
+func attribute(parts []Part, result store.Key) {
+	for i := range parts {
+		parts[i].result = result
+	}
 }

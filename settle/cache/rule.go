@@ -113,7 +113,7 @@ func (r *Rule[T]) Each(ctx context.Context, c *Cache, subjects []string) iter.Se
 			}
 			return
 		}
-		b.decide(subjects)
+		b.begin(subjects)
 		b.deliver(yield)
 	}
 }
@@ -134,7 +134,7 @@ func (r *Rule[T]) Call(caller *Task, subject string) (value T, err error) {
 			return value, fmt.Errorf("cache: rule %q calls itself for %q", r.Name, subject)
 		}
 	}
-	job := &job[T]{subject: subject, caller: caller, last: b.lastRow(subject)}
+	job := b.newJob(subject, caller)
 	b.look(job)
 	result, err := b.finish(job)
 	if err != nil {

@@ -19,10 +19,11 @@ type run struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 
-	bulk *bulk // nil unless a packed table was replayed; set before any task starts
+	bulk bulk // its marks are set before any task starts
 
 	mu      sync.Mutex
 	replies map[Question]*reply
+	files   map[string]*fileReply // these serve both kinds of question that read a file
 
 	rootOnce sync.Once
 	rootDir  disk.Dir
@@ -37,7 +38,6 @@ type reply struct {
 	answer answer
 	err    error // there is no answer; absence is not an error
 
-	file     fileState
 	kind     settle.Kind
 	text     string // a link's target or a variable's value
 	names    []string
@@ -51,8 +51,15 @@ type reply struct {
 	byBase     map[string][]string
 }
 
+// fileReply is a reply cut down, since there may be one for every file.
+type fileReply struct {
+	once  sync.Once
+	state fileState
+	err   error
+}
+
 func newRun(ctx context.Context, c *Cache) *run {
-	r := &run{cache: c, outer: ctx, replies: map[Question]*reply{}}
+	r := &run{cache: c, outer: ctx, replies: map[Question]*reply{}, files: map[string]*fileReply{}}
 	r.ctx, r.cancel = context.WithCancel(ctx)
 	r.uploads.SetLimit(c.opts.remoteWorkers())
 	return r
@@ -75,15 +82,16 @@ func (r *run) root() (disk.Dir, error) {
 	return r.rootDir, r.rootErr
 }
 
-func (r *run) slot(q Question) (slot *reply, isNew bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	slot, known := r.replies[q]
+// slot returns the place for a reply, and whether this call made it.
+func slot[K comparable, V any](mu *sync.Mutex, replies map[K]*V, key K) (place *V, isNew bool) {
+	mu.Lock()
+	defer mu.Unlock()
+	place, known := replies[key]
 	if !known {
-		slot = new(reply)
-		r.replies[q] = slot
+		place = new(V)
+		replies[key] = place
 	}
-	return slot, !known
+	return place, !known
 }
 
 // ask returns this run's reply to a question.
@@ -92,19 +100,28 @@ func (r *run) ask(q Question) *reply {
 		state, err := r.fileState(q.Name)
 		return &reply{answer: state.answer(q.Kind), err: err}
 	}
-	slot, _ := r.slot(q)
-	slot.once.Do(func() { slot.err = r.compute(q, slot) })
-	return slot
+	reply, _ := slot(&r.mu, r.replies, q)
+	reply.once.Do(func() { reply.err = r.compute(q, reply) })
+	return reply
 }
 
-// fileState serves both kinds of question that read a file.
 func (r *run) fileState(path string) (fileState, error) {
 	if state, ok := r.bulk.state(path); ok {
 		return state, nil
 	}
-	slot, _ := r.slot(Question{AskFile, path})
-	slot.once.Do(func() { slot.file, slot.err = stateOf(r.cache.index.File(r.ctx, path)) })
-	return slot.file, slot.err
+	reply, _ := slot(&r.mu, r.files, path)
+	reply.once.Do(func() { reply.state, reply.err = stateOf(r.cache.index.File(r.ctx, path)) })
+	return reply.state, reply.err
+}
+
+// hasAsked reports whether fileState needs no look at the file.
+func (r *run) hasAsked(path string) bool {
+	if _, ok := r.bulk.state(path); ok {
+		return true
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.files[path] != nil
 }
 
 // prefetch answers in one batch those questions that read a file and are still open.
@@ -119,7 +136,7 @@ func (r *run) prefetch(questions []Question) {
 			continue
 		}
 		if _, inBulk := r.bulk.state(q.Name); !inBulk {
-			if _, isNew := r.slot(Question{AskFile, q.Name}); isNew {
+			if _, isNew := slot(&r.mu, r.files, q.Name); isNew {
 				paths = append(paths, q.Name)
 			}
 		}
@@ -133,8 +150,8 @@ func (r *run) prefetch(questions []Question) {
 }
 
 func (r *run) remember(path string, state fileState, err error) {
-	slot, _ := r.slot(Question{AskFile, path})
-	slot.once.Do(func() { slot.file, slot.err = state, err })
+	reply, _ := slot(&r.mu, r.files, path)
+	reply.once.Do(func() { reply.state, reply.err = state, err })
 }
 
 // observation pairs a reply with its question, for the table.

@@ -177,8 +177,6 @@ func (t *Task) conclude() (done *row, nested []store.Key, spoiled *Reason) {
 		detail:  t.detail,
 		parts:   slices.SortedStableFunc(slices.Values(t.parts), compareParts),
 	}}
-	done.seen = slices.SortedFunc(maps.Values(t.seen), func(a, b observation) int {
-		return compareQuestions(a.Question, b.Question)
-	})
+	done.seen = slices.SortedFunc(maps.Values(t.seen), compareObservations)
 	return done, slices.Compact(slices.SortedFunc(slices.Values(t.nested), compareKeys)), t.spoiled
 }

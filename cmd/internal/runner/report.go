@@ -140,9 +140,9 @@ func (r *Runner) pin(ctx context.Context, done cache.Result[result]) error {
 		r.sayOnce("%sno result was stored, so no pin has changed", r.job(done.Subject).label())
 		return nil
 	case r.Pin:
-		return r.cache.Pin(ctx, done.Key)
+		return r.cache.Pin(ctx, done.Key())
 	}
-	return r.cache.Unpin(ctx, done.Key)
+	return r.cache.Unpin(ctx, done.Key())
 }
 
 func (r *Runner) say(format string, args ...any) {

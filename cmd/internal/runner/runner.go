@@ -157,12 +157,9 @@ func (r *Runner) files(ctx context.Context) ([]string, error) {
 	for _, glob := range snapshot.Unmatched() {
 		r.say("%s matches nothing", glob)
 	}
-	var files []string
-	for entry := range snapshot.All() {
-		if entry.Kind == settle.File || entry.Kind == settle.Symlink && leadsToFile(entry.Path) {
-			files = append(files, entry.Path)
-		}
-	}
+	files := snapshot.Paths(func(path string, kind settle.Kind) bool {
+		return kind == settle.File || kind == settle.Symlink && leadsToFile(path)
+	})
 	if !slices.IsSorted(files) {
 		slices.Sort(files)
 	}

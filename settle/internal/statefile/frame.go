@@ -55,6 +55,17 @@ func (f *Folder) Read(name string, format Format) (*Payload, error) {
 	return payload, nil
 }
 
+// Holds reports whether name is, going by its stat, still the file that payload was read from.
+func (f *Folder) Holds(name string, payload *Payload) bool {
+	dir, err := f.Open()
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	stat, err := dir.Lstat(name)
+	return err == nil && stat == payload.Stat
+}
+
 func (f *Folder) load(name string, format Format) (*Payload, error) {
 	dir, err := f.Open()
 	if err != nil {

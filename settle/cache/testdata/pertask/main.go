@@ -46,12 +46,8 @@ func main() {
 	}
 	ctx := context.Background()
 	c := must(cache.Open(ctx, flag.Arg(0), opts))
-	var files []string
-	for entry := range must(c.Index().Scan(ctx, settle.Selection{NamesOnly: true})).All() {
-		if entry.Kind == settle.File {
-			files = append(files, entry.Path)
-		}
-	}
+	names := must(c.Index().Scan(ctx, settle.Selection{NamesOnly: true}))
+	files := names.Paths(func(_ string, kind settle.Kind) bool { return kind == settle.File })
 	for result, err := range rule.Each(ctx, c, files) {
 		must(result.Value, err)
 	}
