@@ -36,7 +36,7 @@ const (
 type options struct {
 	dir, settle             string
 	trees, scenarios, peers string
-	runs                    int
+	runs, processes         int
 	budget                  time.Duration
 	list, prepare           bool
 }
@@ -55,6 +55,7 @@ func main() {
 	flag.StringVar(&opts.scenarios, "scenarios", quickScenarios, "`names` or globs with commas between, or all")
 	flag.StringVar(&opts.peers, "peers", "all", "`names` or globs with commas between, all, or none")
 	flag.IntVar(&opts.runs, "runs", 3, "least number of timed runs of each program")
+	flag.IntVar(&opts.processes, "processes", 100_000, "most files on which to start a process each; a million take ten minutes")
 	flag.DurationVar(&opts.budget, "time", time.Second, "least time given to each program in each scenario")
 	flag.BoolVar(&opts.list, "list", false, "list the trees, scenarios and peers")
 	flag.BoolVar(&opts.prepare, "prepare", false, "build the binaries, trees and peers' files, and time nothing")
@@ -98,8 +99,8 @@ func run(opts options) error {
 		}
 		printHeading(space)
 		for _, scenario := range chosenScenarios {
-			if scenario.perFile && len(space.files) > maxProcesses {
-				fmt.Printf("| %s | skipped: too many files for a process each | | | | | | |\n", scenario.name)
+			if scenario.perFile && len(space.files) > opts.processes {
+				fmt.Printf("| %s | skipped: more files than -processes | | | | | | |\n", scenario.name)
 				continue
 			}
 			result, err := b.measure(space, scenario)

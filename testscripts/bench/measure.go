@@ -48,9 +48,6 @@ func (b *bench) measure(space *workspace, s scenario) (r result, err error) {
 	t := &trial{bench: b, space: space, scenario: s, server: server.URL}
 
 	r = result{tree: space.shape.name, files: len(space.files), scenario: s}
-	if r.floor, err = t.floorContender(); err != nil {
-		return r, err
-	}
 	r.others = []*contender{{name: "settle", launch: t.settleLaunch(s.args)}}
 	if s.without != "" {
 		r.others = append(r.others, &contender{name: "settle without", launch: t.settleLaunch(s.without)})
@@ -61,15 +58,22 @@ func (b *bench) measure(space *workspace, s scenario) (r result, err error) {
 	if err := t.warmUp(r.others); err != nil {
 		return r, err
 	}
+	if r.floor, err = t.floorContender(); err != nil {
+		return r, err
+	}
 	return r, t.race(r.floor, r.others)
 }
 
+// floorContender comes after the first run, which makes any outputs.
 func (t *trial) floorContender() (*contender, error) {
-	list := t.space.path("floor-list")
-	err := t.space.once("floor-list", func() error {
-		names, err := t.space.command(t.space.tree(), t.floor, "list", ".")
-		return errors.Join(err, os.WriteFile(list, names, 0o666))
-	})
+	list := t.space.scratch("floor-list")
+	if !t.scenario.withOutputs {
+		if err := os.RemoveAll(t.space.path("tree", outputFolder)); err != nil {
+			return nil, err
+		}
+	}
+	names, err := t.space.command(t.space.tree(), t.floor, "list", ".")
+	err = errors.Join(err, os.WriteFile(list, names, 0o666))
 	command := launch{Argv: []string{t.floor, t.scenario.floor, list}, Dir: t.space.tree()}
 	return &contender{name: "floor " + t.scenario.floor, launch: command}, err
 }
@@ -124,6 +128,9 @@ func (t *trial) prepareChange() (func() error, error) {
 	case noOutputs:
 		err := buildTree(w.scratch("payload"), func(b *builder) { b.spread(1000, 50, 16<<10) })
 		return func() error { return os.RemoveAll(w.path("tree", outputFolder)) }, err
+	case treeCopied:
+		_, err := w.command(w.dir, "cp", "-r", w.tree(), w.scratch("copy"))
+		return func() error { return nil }, err
 	case fullStore:
 		return func() error {
 			_, err := t.start(t.settleLaunch(t.scenario.first))

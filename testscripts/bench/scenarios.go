@@ -17,6 +17,8 @@ type scenario struct {
 	stats string
 	// goals are the most that the ratio to the floor should be, by tree.
 	goals map[string]float64
+	// withOutputs has the floor check the outputs too.
+	withOutputs bool
 	// without is a second settle command to compare with.
 	without string
 	perFile bool // starts a process for each file
@@ -30,13 +32,12 @@ const (
 	percentEdited change = "1% of the files edited"
 	allTouched    change = "every file touched"
 	noState       change = "no state"
-	noOutputs     change = "1,000 outputs deleted"
+	noOutputs     change = "the outputs deleted"
+	treeCopied    change = "an output for every file"
 	fullStore     change = "the results of one `each` stored"
 )
 
 const (
-	// maxProcesses keeps `each` on the largest trees from taking an hour.
-	maxProcesses = 100_000
 	outputFolder = "bench-output"
 	// serverWord stands for the URL of an HTTP cache on loopback.
 	serverWord = "SERVER"
@@ -44,14 +45,15 @@ const (
 
 func scenarios() []scenario {
 	const (
-		tree      = "sum --tree"
-		mark      = "status --mark"
-		run       = "run -- true"
-		each      = "each ** -i {} -- true {}"
-		eachFacts = "each ** -i {} --facts ../scratch/facts.jsonl -- true {}"
-		warm      = "read=0"
-		hit       = "misses=0 !hits=0"
-		miss      = "!misses=0 !writes=0"
+		tree        = "sum --tree"
+		mark        = "status --mark"
+		run         = "run -- true"
+		each        = "each ** -i {} -- true {}"
+		eachFacts   = "each ** -i {} --facts ../scratch/facts.jsonl -- true {}"
+		eachOutputs = "each ** --exclude " + outputFolder + " -i {} -o " + outputFolder + "/{} -- install -D -m 644 {} " + outputFolder + "/{}"
+		warm        = "read=0"
+		hit         = "misses=0 !hits=0"
+		miss        = "!misses=0 !writes=0"
 	)
 	type goals = map[string]float64
 	words := strings.Fields
@@ -80,6 +82,7 @@ func scenarios() []scenario {
 		{name: "run-touched", args: run, change: allTouched, floor: "hash", peers: words("task turbo"), stats: hit},
 		{name: "run-gitignore", args: "run --gitignore -- true", floor: "stat", stats: hit},
 		{name: "run-globs", args: "run -i **/*.* --exclude **/*.{orig,rej} -- true", floor: "stat", stats: hit},
+		{name: "run-outputs", args: "run -o " + outputFolder + " -- cp -rT ../scratch/copy " + outputFolder, change: treeCopied, floor: "stat", withOutputs: true, stats: hit},
 		{name: "run-restore", args: "run -o " + outputFolder + " -- cp -r ../scratch/payload " + outputFolder, change: noOutputs, floor: "stat", peers: words("cp"), stats: hit},
 		{name: "run-remote-folder", args: "run --pure --remote ../scratch/remote -- true", change: noState, floor: "hash", stats: hit},
 		{name: "run-remote-http", args: "run --pure --remote " + serverWord + " -- true", change: noState, floor: "hash", stats: hit},
@@ -88,6 +91,9 @@ func scenarios() []scenario {
 		{name: "each-edit", args: each, change: oneEdit, floor: "stat", stats: "misses=1", perFile: true},
 		{name: "each-edit-percent", args: each, change: percentEdited, floor: "stat", stats: miss, perFile: true},
 		{name: "each-touched", args: each, change: allTouched, floor: "hash", stats: hit, perFile: true},
+		{name: "each-in-place", args: "each ** -i {} -o {} -- true {}", floor: "stat", stats: hit, perFile: true},
+		{name: "each-outputs", args: eachOutputs, floor: "stat", withOutputs: true, stats: hit, goals: goals{"gosrc": 2.5}, perFile: true},
+		{name: "each-restore", args: eachOutputs, change: noOutputs, floor: "stat", stats: hit, perFile: true},
 		{name: "each-cold", args: each, change: noState, floor: "hash", peers: words("xargs"), stats: "hits=0", perFile: true},
 		{name: "each-cold-facts", args: eachFacts, without: each, change: noState, floor: "hash", stats: "hits=0", perFile: true},
 		{name: "each-hit-facts", args: eachFacts, without: each, floor: "stat", stats: hit, perFile: true},
