@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"io/fs"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
@@ -31,7 +29,16 @@ var (
 // File describes what is at path, following symlinks. Only a regular file has a
 // digest. If nothing is there, the error wraps fs.ErrNotExist.
 func (ix *Index) File(ctx context.Context, path string) (Entry, error) {
-	finder := finder{examiner: ix.newExaminer(ctx, ix.recentRun())}
+	return ix.findOne(ctx, path, true)
+}
+
+// Entry is File without following a final symlink, as in a scan.
+func (ix *Index) Entry(ctx context.Context, path string) (Entry, error) {
+	return ix.findOne(ctx, path, false)
+}
+
+func (ix *Index) findOne(ctx context.Context, path string, follow bool) (Entry, error) {
+	finder := finder{examiner: ix.newExaminer(ctx, ix.recentRun()), once: true, stopsAtLinks: !follow}
 	defer finder.close()
 	path = ix.relative(tidyPath(path))
 	f, err := finder.find(path)
@@ -119,113 +126,4 @@ func (ix *Index) List(ctx context.Context, path string) ([]DirEntry, error) {
 
 func (ix *Index) openDir(path string) (disk.Dir, error) {
 	return ix.opts.Disk.OpenDir(disk.Join(ix.root, path))
-}
-
-// finder examines files by path, with no listing. It keeps the last folder open.
-type finder struct {
-	examiner
-	root         disk.Dir // opened with the second folder, when it starts to pay
-	at           place
-	record       record
-	rewind       rewind
-	next         int // the entry after the last one found
-	maybePending bool
-}
-
-func (x *finder) close() {
-	for _, dir := range []disk.Dir{x.at.dir, x.root} {
-		if dir != nil {
-			dir.Close()
-		}
-	}
-	x.flushCounts()
-	runtime.KeepAlive(x.ix)
-}
-
-// find returns the fact about what path leads to.
-func (x *finder) find(path string) (fact, error) {
-	target := path
-	for range maxLinkHops {
-		f, err := x.findHere(target)
-		if err == nil && f.kind == Symlink {
-			var link string
-			if link, err = x.at.dir.Readlink(x.at.name); err == nil {
-				target = x.ix.relative(tidyPath(disk.Join(x.at.dirPath, filepath.ToSlash(link))))
-				continue
-			}
-		}
-		if disk.IsAbsent(err) || err == nil && f.kind == 0 {
-			err = fs.ErrNotExist
-		}
-		if err != nil {
-			return fact{}, pathError("read", path, err)
-		}
-		return f, nil
-	}
-	return fact{}, pathError("read", path, ErrLinkLoop)
-}
-
-// findHere is find without following a final symlink.
-func (x *finder) findHere(path string) (fact, error) {
-	dirPath, name := splitPath(path)
-	if x.at.dir == nil || dirPath != x.at.dirPath {
-		if err := x.enter(dirPath); err != nil {
-			return fact{}, err
-		}
-	}
-	x.at.name = name
-
-	known := x.recorded(name)
-	if x.maybePending {
-		if f, ok := x.ix.table.pendingFact(dirPath, name, x.era); ok {
-			known = f
-		}
-	}
-	f := known
-	if f.verdict != Settled {
-		f.kind = 0 // no listing says that it is safe to open
-	}
-	changed, err := x.examine(&x.at, &f)
-	if changed && f != known && f.kind == File && (f.verdict == Settled || known.verdict == Settled) {
-		x.ix.table.addPending(dirPath, name, f, x.era)
-		x.maybePending = true
-	}
-	return f, err
-}
-
-func (x *finder) enter(path string) (err error) {
-	if x.at.dir != nil {
-		x.at.dir.Close()
-		x.at.dir = nil
-		if x.root == nil {
-			if x.root, err = x.ix.openDir("."); err != nil {
-				return err
-			}
-		}
-	}
-	var dir disk.Dir
-	if x.root != nil {
-		dir, err = x.root.OpenDir(path, true)
-	} else {
-		dir, err = x.ix.openDir(path)
-	}
-	if err != nil {
-		return err
-	}
-	x.at = place{dir: dir, dirPath: path}
-	x.record, x.maybePending = x.ix.table.unmerged(path, &x.cursor)
-	x.next = 0
-	x.rewind = x.record.rewoundBy(x.era)
-	return nil
-}
-
-func (x *finder) recorded(name string) fact {
-	i, found := x.next, x.next < x.record.count() && x.record.name(x.next) == name
-	if !found {
-		if i, found = x.record.find(name); !found {
-			return fact{}
-		}
-	}
-	x.next = i + 1
-	return x.record.entry(i).get(&x.rewind)
 }

@@ -53,9 +53,11 @@ type Index struct {
 	saving    sync.Mutex
 	sharedRun atomic.Pointer[run]
 
-	mu    sync.Mutex
-	stats Stats
-	lies  []string
+	_                              [64]byte // every call reads what is above, and writes what is below
+	reused, read, unsettled, bytes atomic.Int64
+
+	mu   sync.Mutex
+	lies []string
 }
 
 // Open loads the index for the tree at root. It writes nothing, and holds
@@ -101,22 +103,20 @@ type Stats struct {
 
 // Stats returns the counts. It may be called during a scan, to show progress.
 func (ix *Index) Stats() Stats {
-	ix.mu.Lock()
-	defer ix.mu.Unlock()
-	return ix.stats
+	reused, read := ix.reused.Load(), ix.read.Load()
+	return Stats{Files: reused + read, Reused: reused, Read: read, Unsettled: ix.unsettled.Load(), Bytes: ix.bytes.Load()}
 }
 
 func (ix *Index) count(more Stats) {
-	ix.mu.Lock()
-	defer ix.mu.Unlock()
-	ix.stats.Files += more.Reused + more.Read
-	ix.stats.Reused += more.Reused
-	ix.stats.Read += more.Read
-	ix.stats.Unsettled += more.Unsettled
-	ix.stats.Bytes += more.Bytes
+	ix.reused.Add(more.Reused)
+	if more.Read+more.Bytes > 0 {
+		ix.read.Add(more.Read)
+		ix.unsettled.Add(more.Unsettled)
+		ix.bytes.Add(more.Bytes)
+	}
 }
 
-func (ix *Index) countBytes(n int) { ix.count(Stats{Bytes: int64(n)}) }
+func (ix *Index) countBytes(n int) { ix.bytes.Add(int64(n)) }
 
 // Lies returns, sorted, the files and folders that Options.Verify found changed
 // under a stamp that would have been believed.

@@ -105,7 +105,7 @@ func (ix *Index) store(unsaved []record, rewrite bool) error {
 
 	// Mistaking another process's base for the one loaded would only lose its facts.
 	base := ix.table.loaded
-	if len(base.payloads) == 0 || base.payloads[0].Stat != stat {
+	if len(base.payloads) == 0 || !ix.state.Holds(name, base.payloads[0]) {
 		base, _ = ix.readIndex(name)
 	}
 	defer runtime.KeepAlive(base.payloads)

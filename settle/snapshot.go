@@ -65,45 +65,33 @@ func (s *Snapshot) Digest() Digest {
 // them are the empty ones that count, each in the place of its contents.
 func (s *Snapshot) All() iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
-		var block pathBlock
-		s.each(func(path []byte, f *fact) bool { return yield(f.entry(block.add(path))) })
+		// Paths are cut from shared blocks, to spare an allocation each.
+		const blockSize = 16 << 10
+		var block strings.Builder
+		s.each(func(path []byte, f *fact) bool {
+			if block.Len()+len(path) > block.Cap() {
+				grown := min(2*block.Cap(), blockSize)
+				block = strings.Builder{}
+				block.Grow(max(grown, len(path)))
+			}
+			start := block.Len()
+			block.Write(path)
+			return yield(f.entry(block.String()[start:]))
+		})
 	}
 }
 
-// Paths returns, in the order of All, the paths of the entries that keep accepts.
-// It takes less time and memory than collecting them from All.
-func (s *Snapshot) Paths(keep func(path string, kind Kind) bool) []string {
-	most := len(s.named)
+// MaxLen is at least the number of entries, and of the folders that hold them. It serves to size a list.
+func (s *Snapshot) MaxLen() int {
+	defer runtime.KeepAlive(s)
+	most := len(s.named) + len(s.trees)
 	for _, tree := range s.trees {
 		tree.folders(func(f *folder) bool {
 			most += f.record.count() - f.skipped.len()
 			return true
 		})
 	}
-	paths := make([]string, 0, most)
-	var block pathBlock
-	s.each(func(path []byte, f *fact) bool {
-		if path := block.add(path); keep(path, f.kind) {
-			paths = append(paths, path)
-		}
-		return true
-	})
-	return paths
-}
-
-// pathBlock cuts paths from shared memory, to spare an allocation each.
-type pathBlock struct{ strings.Builder }
-
-func (b *pathBlock) add(path []byte) string {
-	const blockSize = 16 << 10
-	if b.Len()+len(path) > b.Cap() {
-		grown := min(2*b.Cap(), blockSize)
-		b.Reset()
-		b.Grow(max(grown, len(path)))
-	}
-	start := b.Len()
-	b.Write(path)
-	return b.String()[start:]
+	return most
 }
 
 // each is All without allocating. Its arguments are valid only during the visit.

@@ -65,10 +65,11 @@ type aferoDisk struct {
 	identifies atomic.Bool // a FileInfo was seen to have a change time and an ID
 }
 
-func (d *aferoDisk) OpenDir(path string) (disk.Dir, error) {
-	start := dir{disk: d, fsys: d.fsys, path: "."}
-	return start.OpenDir(path, true)
-}
+func (d *aferoDisk) start() *dir { return &dir{disk: d, fsys: d.fsys, path: "."} }
+
+func (d *aferoDisk) OpenDir(path string) (disk.Dir, error) { return d.start().OpenDir(path, true) }
+
+func (d *aferoDisk) Lstat(path string) (disk.Stat, error) { return d.start().Lstat(path) }
 
 func (d *aferoDisk) Adopt(open fs.File) (disk.File, error) {
 	if f, ok := open.(afero.File); ok {

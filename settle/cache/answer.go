@@ -183,8 +183,13 @@ func (p *reply) setNames(names []string) {
 	p.names, p.answer = names, key.sum()
 }
 
-func fileNames(snapshot *settle.Snapshot) []string {
-	return snapshot.Paths(func(_ string, kind settle.Kind) bool { return kind != settle.Dir })
+func fileNames(snapshot *settle.Snapshot) (names []string) {
+	for entry := range snapshot.All() {
+		if entry.Kind != settle.Dir {
+			names = append(names, entry.Path)
+		}
+	}
+	return names
 }
 
 func groupByBase(snapshot *settle.Snapshot) map[string][]string {

@@ -81,7 +81,7 @@ func (b *batch[T]) begin(subjects []string) {
 			}
 			layer, n := replayed.at(b.plain[i])
 			holds := layer.holds(n, &row) && row.summary(&s)
-			if !holds || s.refreshDue(now) || s.large != nil || row.hasParts() && b.rule.Accept == nil {
+			if !holds || s.refreshDue(now) || s.large != nil || row.partCount > 0 && b.rule.Accept == nil {
 				b.plain[i] = noRow
 			}
 		}

@@ -100,10 +100,11 @@ func (p *packed) sharedAnswer(i int) (a packedAnswer, detail []byte) {
 
 // packedRow is a row, read as far as its own answer.
 type packedRow struct {
-	flags   uint64
-	own     packedAnswer // its name is the subject
-	numbers []byte       // of the shared observations
-	rest    cursor
+	flags     uint64
+	own       packedAnswer // its name is the subject
+	numbers   []byte       // of the shared observations
+	rest      cursor
+	partCount int // set by summary
 }
 
 func (r *packedRow) read(from *packed, i int) {
@@ -146,17 +147,18 @@ func (r *packedRow) summary(s *summary) bool {
 	if r.flags&flagLarge != 0 {
 		s.large = new(readBlobName(c))
 	}
+	r.partCount = 0
 	for parts := *c; len(parts.data) > 0; c.short = parts.short {
+		r.partCount++
 		parts.sized()
 		readBlobName(&parts)
 	}
 	return !c.short
 }
 
-// hasParts and parts follow summary.
-func (r *packedRow) hasParts() bool { return len(r.rest.data) > 0 }
-
+// parts follows summary.
 func (r *packedRow) parts() (parts []Part) {
+	parts = slices.Grow(parts, r.partCount)
 	for c := r.rest; len(c.data) > 0; {
 		parts = append(parts, Part{Name: string(c.sized()), Blob: readBlobName(&c)})
 	}

@@ -42,7 +42,10 @@ func (s Set) claim() claim {
 		}
 		first := tryLock(file, exclusive)
 		if first {
-			os.Truncate(path, 0)
+			// On ext4 a truncated file is flushed when it closes, which doubled the cost of a restore.
+			if info, err := file.Stat(); err != nil || info.Size() > 0 {
+				os.Truncate(path, 0)
+			}
 			unlock(file)
 		}
 		waitForLock(file, shared)

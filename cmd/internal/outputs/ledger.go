@@ -1,24 +1,17 @@
 package outputs
 
 import (
-	"encoding/binary"
-	"hash/crc32"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 
-	"github.com/fsclock/fsclock/cmd/internal/wire"
 	"github.com/fsclock/fsclock/settle"
 )
 
 const (
-	ledgerName    = "ledger"
-	lockName      = "ledger.lock"
-	nextName      = "ledger.next"
-	ledgerMagic   = "settle outputs 1\n"
-	maxLedgerSize = 1 << 30
+	ledgerName = "ledger"
+	lockName   = "ledger.lock"
+	nextName   = "ledger.next"
 )
 
 // owner tells commands apart.
@@ -39,67 +32,61 @@ type holding struct {
 type ledger struct {
 	dir string
 
-	mu      sync.Mutex
-	held    map[string]holding
-	changed []string
+	loading sync.Once
+	stored  storedLedger
+
+	mu      sync.RWMutex
+	changed map[string]holding // the zero holding is a path that was forgotten
+}
+
+// at returns the zero holding if there is none.
+func (l *ledger) at(path string) holding {
+	l.mu.RLock()
+	held, changed := l.changed[path]
+	l.mu.RUnlock()
+	if changed {
+		return held
+	}
+	return l.load().at(path)
+}
+
+func (l *ledger) load() storedLedger {
+	l.loading.Do(func() { l.stored = readLedger(l.dir) })
+	return l.stored
 }
 
 // lookup returns the holding at path, if it has this content.
 func (l *ledger) lookup(path string, content Content) (holding, bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.load()
-	if held, found := l.held[path]; found && held.Content == content {
+	if held := l.at(path); held != (holding{}) && held.Content == content {
 		return held, true
 	}
 	return holding{}, false
 }
 
 func (l *ledger) set(path string, held holding) {
+	if l.at(path) == held {
+		return
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.load()
-	if old, found := l.held[path]; !found || old != held {
-		l.held[path] = held
-		l.changed = append(l.changed, path)
+	if l.changed == nil {
+		l.changed = map[string]holding{}
 	}
+	l.changed[path] = held
 }
 
-func (l *ledger) forget(path string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.load()
-	if _, found := l.held[path]; found {
-		delete(l.held, path)
-		l.changed = append(l.changed, path)
-	}
-}
+func (l *ledger) forget(path string) { l.set(path, holding{}) }
 
 // prune also removes what a killed save left.
 func (l *ledger) prune(gone func(path string) bool) {
 	unlock := lockBriefly(filepath.Join(l.dir, lockName))
 	os.Remove(filepath.Join(l.dir, nextName))
 	unlock()
-	for path := range l.read() {
+	for path := range l.load().all {
 		if gone(path) {
 			l.forget(path)
 		}
 	}
-}
-
-func (l *ledger) load() {
-	if l.held == nil {
-		l.held = l.read()
-	}
-}
-
-func (l *ledger) read() map[string]holding {
-	path := filepath.Join(l.dir, ledgerName)
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxLedgerSize {
-		return map[string]holding{}
-	}
-	data, _ := os.ReadFile(path)
-	return decodeLedger(data)
 }
 
 // save lays this run's changes over what other runs have saved meanwhile.
@@ -111,56 +98,12 @@ func (l *ledger) save() error {
 		return err
 	}
 	defer lockBriefly(filepath.Join(l.dir, lockName))()
-	merged := l.read()
-	for _, path := range l.changed {
-		if held, found := l.held[path]; found {
-			merged[path] = held
-		} else {
-			delete(merged, path)
-		}
-	}
 	// The lock lets one name serve, so that killed runs leave no pile. Without the
 	// lock two writers may mix, which the checksum turns into an empty ledger.
 	next := filepath.Join(l.dir, nextName)
-	if err := os.WriteFile(next, encodeLedger(merged), 0o666); err != nil {
+	if err := os.WriteFile(next, readLedger(l.dir).with(l.changed), 0o666); err != nil {
 		os.Remove(next)
 		return err
 	}
 	return os.Rename(next, filepath.Join(l.dir, ledgerName))
-}
-
-func encodeLedger(all map[string]holding) []byte {
-	data := binary.AppendUvarint([]byte(ledgerMagic), uint64(len(all)))
-	for _, path := range slices.Sorted(maps.Keys(all)) {
-		held := all[path]
-		data = wire.AppendString(data, path)
-		data = appendContent(data, held.Content, held.origin, held.shared)
-		data = append(data, held.owner[:]...)
-	}
-	return seal(data)
-}
-
-func seal(data []byte) []byte { return binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data)) }
-
-// decodeLedger takes damage for an empty ledger.
-func decodeLedger(data []byte) map[string]holding {
-	end := len(data) - crc32.Size
-	if end < len(ledgerMagic) || string(data[:len(ledgerMagic)]) != ledgerMagic ||
-		binary.BigEndian.Uint32(data[end:]) != crc32.ChecksumIEEE(data[:end]) {
-		return map[string]holding{}
-	}
-	reader := wire.NewReader(data[len(ledgerMagic):end])
-	count := reader.Count(minStoredSize)
-	all := make(map[string]holding, count)
-	for range count {
-		path := reader.String()
-		var held holding
-		held.Content, held.origin, held.shared = readContent(reader)
-		reader.Fill(held.owner[:])
-		all[path] = held
-	}
-	if reader.End() != nil {
-		clear(all)
-	}
-	return all
 }

@@ -132,7 +132,7 @@ func TestForgedRecordsTouchNothing(t *testing.T) {
 		{"src", []File{plainFile("src/main.c")}},
 		{"src", nil},
 	} {
-		if err := b.restore(b.tree.Set([]string{test.glob}, nil), test.files); err == nil {
+		if err := b.restore(b.tree.Set([]string{test.glob}), test.files); err == nil {
 			t.Errorf("-o %s: restored %+v", test.glob, test.files)
 		}
 		if diff := cmp.Diff(before, b.files()); diff != "" {
@@ -146,7 +146,7 @@ func TestNoRestoreThroughASymlink(t *testing.T) {
 		b := newBench(t)
 		b.write("src/main.c", "work")
 		b.symlink(target, "out")
-		if err := b.restore(b.tree.Set([]string{"out/new"}, nil), []File{plainFile("out/new")}); err == nil || len(b.files()) != 1 {
+		if err := b.restore(b.tree.Set([]string{"out/new"}), []File{plainFile("out/new")}); err == nil || len(b.files()) != 1 {
 			t.Errorf("out -> %s: error %v, files %v", target, err, b.files())
 		}
 	}
@@ -155,7 +155,7 @@ func TestNoRestoreThroughASymlink(t *testing.T) {
 func TestASymlinkIsAnOutputItself(t *testing.T) {
 	b := newBench(t)
 	b.write("releases/1/file", "work")
-	set := b.tree.Set([]string{"current"}, nil)
+	set := b.tree.Set([]string{"current"})
 	files := b.run(set, func() { b.symlink("releases/1", "current") })
 	b.check(os.Remove(filepath.Join(b.root, "current")))
 	b.check(b.restore(set, files))
@@ -167,7 +167,7 @@ func TestASymlinkIsAnOutputItself(t *testing.T) {
 func TestWorkSavedAfterThePlanSurvives(t *testing.T) {
 	for _, name := range []string{"out/replaced", "out/leftover", "out/missing"} {
 		b := newBench(t)
-		set := b.tree.Set([]string{"out"}, nil)
+		set := b.tree.Set([]string{"out"})
 		first := b.run(set, func() {
 			b.write("out/replaced", "one")
 			b.write("out/missing", "one")
@@ -186,25 +186,21 @@ func TestWorkSavedAfterThePlanSurvives(t *testing.T) {
 	}
 }
 
-func TestPlanFromASurvey(t *testing.T) {
+func TestPlanForOutputsNamedOutright(t *testing.T) {
 	b := newBench(t)
 	names := []string{"out/edited", "out/linked", "out/missing", "out/same"}
 	stored := map[string][]File{}
 	for _, name := range names {
-		stored[name] = b.run(b.tree.Set([]string{name}, nil), func() { b.write(name, "one") })
+		stored[name] = b.run(b.tree.Set([]string{name}), func() { b.write(name, "one") })
 	}
 	b.write("out/edited", "own")
 	b.check(os.Remove(filepath.Join(b.root, "out/missing")))
 	b.check(os.Remove(filepath.Join(b.root, "out/linked")))
 	b.symlink("same", "out/linked")
 
-	survey := b.tree.Survey(t.Context(), names)
-	if _, found := survey.file("out/same"); !found {
-		t.Error("the survey missed a plain file")
-	}
 	got := map[string]int{} // the files to write, for each plan that is not refused
 	for _, name := range names {
-		if plan, err := b.tree.Set([]string{name}, nil).Using(survey).Plan(t.Context(), stored[name]); err == nil {
+		if plan, err := b.tree.Set([]string{name}).Plan(t.Context(), stored[name]); err == nil {
 			got[name], _ = plan.Steps()
 		}
 	}
@@ -215,7 +211,7 @@ func TestPlanFromASurvey(t *testing.T) {
 
 func TestAFailedSourceLeavesNoPartOfAFile(t *testing.T) {
 	b := newBench(t)
-	plan, err := b.tree.Set([]string{"out"}, nil).Plan(t.Context(), []File{plainFile("out")})
+	plan, err := b.tree.Set([]string{"out"}).Plan(t.Context(), []File{plainFile("out")})
 	b.check(err)
 	reader, writer := io.Pipe()
 	go func() {
@@ -230,14 +226,14 @@ func TestAFailedSourceLeavesNoPartOfAFile(t *testing.T) {
 func TestRestoreWithoutAStagingFolder(t *testing.T) {
 	b := newBench(t)
 	b.write(".settle", "not a folder")
-	b.check(b.restore(b.tree.Set([]string{"out/x"}, nil), []File{plainFile("out/x")}))
+	b.check(b.restore(b.tree.Set([]string{"out/x"}), []File{plainFile("out/x")}))
 	if got := slices.Sorted(maps.Keys(b.files())); !slices.Equal(got, []string{".settle", "out/x"}) {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestOverlappingClaims(t *testing.T) {
-	set := newBench(t).tree.Set([]string{"out"}, nil)
+	set := newBench(t).tree.Set([]string{"out"})
 	first, second := set.claim(), set.claim()
 	if first.alone() {
 		t.Error("the first writer missed the second")
@@ -265,25 +261,34 @@ func TestLedgersMerge(t *testing.T) {
 	if err := errors.Join(one.save(), two.save()); err != nil {
 		t.Fatal(err)
 	}
-	want := map[string]holding{"a": one.held["a"], "b": two.held["b"]}
-	if got := (&ledger{dir: dir}).read(); !maps.Equal(got, want) {
+	want := map[string]holding{"a": one.changed["a"], "b": two.changed["b"]}
+	if got := maps.Collect(readLedger(dir).all); !maps.Equal(got, want) {
 		t.Errorf("got %v", got)
 	}
-	data := encodeLedger(want)
+	three := &ledger{dir: dir}
+	three.forget("a")
+	three.set("0", want["a"])
+	if _, held := three.lookup("a", content); held || three.save() != nil {
+		t.Error("a forgotten path is still held, or the save failed")
+	}
+	if got := maps.Collect(readLedger(dir).all); !maps.Equal(got, map[string]holding{"0": want["a"], "b": want["b"]}) {
+		t.Errorf("got %v", got)
+	}
+	data := readLedger(dir).with(nil)
 	for i := range data {
 		damaged := slices.Clone(data)
 		damaged[i] ^= 1
-		if len(decodeLedger(damaged))+len(decodeLedger(data[:i])) > 0 {
+		if len(decodeLedger(damaged).entries)+len(decodeLedger(data[:i]).entries) > 0 {
 			t.Fatalf("damage at byte %d went unseen", i)
 		}
 	}
 }
 
 func FuzzLedger(f *testing.F) {
-	sample := encodeLedger(map[string]holding{"a": {Content: linkTo("b"), origin: settle.Digest{1}}})
+	sample := storedLedger{}.with(map[string]holding{"a": {Content: linkTo("b"), origin: settle.Digest{1}}})
 	f.Add(sample[len(ledgerMagic) : len(sample)-4])
 	f.Fuzz(func(t *testing.T, body []byte) {
-		held := decodeLedger(seal(append([]byte(ledgerMagic), body...)))
+		held := maps.Collect(decodeLedger(seal(append([]byte(ledgerMagic), body...))).all)
 		if len(held) > len(body) {
 			t.Errorf("%d entries from %d bytes", len(held), len(body))
 		}

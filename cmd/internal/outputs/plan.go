@@ -15,6 +15,7 @@ type Plan struct {
 	shared  bool
 	correct []File
 	remove  []File // children first
+	folders []replacement
 	write   []replacement
 	link    []replacement // last, so that a failed restore leaves none to write through
 }
@@ -102,9 +103,12 @@ func (p *Plan) want(file, now File, exists bool) error {
 		}
 		step.old = &now.Content
 	}
-	if file.Kind == settle.Symlink {
+	switch file.Kind {
+	case settle.Dir:
+		p.folders = append(p.folders, step)
+	case settle.Symlink:
 		p.link = append(p.link, step)
-	} else {
+	default:
 		p.write = append(p.write, step)
 	}
 	return nil
@@ -130,7 +134,9 @@ func inTheWay(path string, ours bool) error {
 }
 
 // Steps counts the files that Restore would write and remove.
-func (p *Plan) Steps() (written, removed int) { return len(p.write) + len(p.link), len(p.remove) }
+func (p *Plan) Steps() (written, removed int) {
+	return len(p.folders) + len(p.write) + len(p.link), len(p.remove)
+}
 
 // parents yields the folders above path, outermost first.
 func parents(path string) iter.Seq[string] {

@@ -8,7 +8,10 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/fsclock/fsclock/settle"
 )
@@ -36,26 +39,50 @@ func (p *Plan) Restore(source Source) error {
 		return err
 	}
 	defer p.set.claim().release()
-	restorer := restorer{root: root, staging: &p.set.tree.staging, source: source}
+	restorer := restorer{root: root, tree: p.set.tree, source: source}
 	for _, file := range p.remove {
 		if err := restorer.remove(file); err != nil {
 			return err
 		}
 		ledger.forget(file.Path)
 	}
-	for _, step := range slices.Concat(p.write, p.link) {
-		if err := restorer.write(step); err != nil {
-			return fmt.Errorf("cannot restore %s: %w", step.Path, err)
+	for _, steps := range [][]replacement{p.folders, p.write, p.link} {
+		if err := p.writeAll(restorer, steps); err != nil {
+			return err
 		}
-		p.set.hold(step.File, p.shared)
 	}
 	return nil
 }
 
+// writeAll gives each writer a run of neighbouring files, since those in one folder wait for each other.
+func (p *Plan) writeAll(restorer restorer, steps []replacement) error {
+	// Four writers fit in the descriptors that one command is allowed.
+	const mostWriters, filesPerWriter = 4, 8
+	write := func(steps []replacement) error {
+		for _, step := range steps {
+			if err := restorer.write(step); err != nil {
+				return fmt.Errorf("cannot restore %s: %w", step.Path, err)
+			}
+			p.set.hold(step.File, p.shared)
+		}
+		return nil
+	}
+	writers := min(mostWriters, runtime.GOMAXPROCS(0), len(steps)/filesPerWriter)
+	if writers <= 1 || steps[0].Kind != settle.File { // a folder must precede what is in it
+		return write(steps)
+	}
+	var group errgroup.Group
+	for share := range slices.Chunk(steps, (len(steps)+writers-1)/writers) {
+		group.Go(func() error { return write(share) })
+	}
+	return group.Wait()
+}
+
+// restorer changes the tree only through root. It looks by plain paths, which costs a call where root's costs two a level.
 type restorer struct {
-	root    *os.Root
-	staging *staging
-	source  Source
+	root   *os.Root
+	tree   *Tree
+	source Source
 }
 
 func (r restorer) remove(file File) error {
@@ -75,7 +102,7 @@ func (r restorer) write(step replacement) error {
 	if step.Kind == settle.Dir {
 		return r.realFolder(step.Path, step.Perm|0o700)
 	}
-	err := r.place(step, r.staging.open(r.root))
+	err := r.place(step, r.tree.staging.open(r.root))
 	var rename *os.LinkError
 	if errors.As(err, &rename) || errors.Is(err, errNoStaging) {
 		return r.place(step, path.Dir(step.Path)) // it may be on another mount
@@ -112,7 +139,8 @@ func (r restorer) build(file File, staged string) error {
 	}
 	from, err := r.source(file)
 	if err == nil {
-		_, err = io.Copy(to, from)
+		// io.Copy would take 32 KiB for the smallest file.
+		_, err = io.CopyBuffer(struct{ io.Writer }{to}, from, make([]byte, min(file.Size, 256<<10)+1))
 		from.Close()
 	}
 	return errors.Join(err, to.Close())
@@ -130,12 +158,12 @@ func (r restorer) realParents(name string) error {
 }
 
 func (r restorer) realFolder(name string, perm fs.FileMode) error {
-	info, err := r.root.Lstat(name)
+	info, err := os.Lstat(r.tree.hostPath(name))
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = r.root.Mkdir(name, perm); !errors.Is(err, fs.ErrExist) {
 			return err
 		}
-		info, err = r.root.Lstat(name) // a parallel restore has just made it
+		info, err = os.Lstat(r.tree.hostPath(name)) // a parallel restore has just made it
 	}
 	if err == nil && info.Mode().Type() != fs.ModeDir {
 		return fmt.Errorf("%s is a symlink or a file, where a folder is needed", name)
@@ -146,7 +174,7 @@ func (r restorer) realFolder(name string, perm fs.FileMode) error {
 // expect looks at a path once more, by content and at the last moment: the plan
 // may be minutes old after a slow download. A nil want means nothing.
 func (r restorer) expect(name string, want *Content) error {
-	info, err := r.root.Lstat(name)
+	info, err := os.Lstat(r.tree.hostPath(name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -186,7 +214,7 @@ func (r restorer) digest(name string, before fs.FileInfo) (settle.Digest, error)
 	if _, err := io.Copy(hash, file); err != nil {
 		return settle.Digest{}, err
 	}
-	after, err := r.root.Lstat(name)
+	after, err := os.Lstat(r.tree.hostPath(name))
 	if err == nil && !(os.SameFile(before, after) && before.ModTime().Equal(after.ModTime())) {
 		err = inTheWay(name, false)
 	}

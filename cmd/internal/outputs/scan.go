@@ -3,6 +3,7 @@ package outputs
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"io/fs"
 	"os"
 	"slices"
@@ -13,73 +14,62 @@ import (
 
 // scan returns what is there now, sorted by path, and the globs that match nothing.
 func (s Set) scan(ctx context.Context) (files []File, unmatched []string, err error) {
-	entries, globs := s.named(ctx)
-	for _, entry := range entries {
-		if files, err = s.appendFile(files, entry); err != nil {
+	var wide []string // the globs that need a walk
+	for _, glob := range s.globs {
+		var needsWalk bool
+		before := len(files)
+		if files, needsWalk, err = s.appendNamed(ctx, files, glob); err != nil {
 			return nil, nil, err
 		}
+		if needsWalk {
+			wide = append(wide, glob)
+		} else if len(files) == before {
+			unmatched = append(unmatched, glob)
+		}
 	}
-	if len(globs) > 0 {
-		snapshot, err := s.tree.index.Scan(ctx, settle.Selection{Globs: globs})
+	if len(wide) > 0 {
+		snapshot, err := s.tree.index.Scan(ctx, settle.Selection{Globs: wide})
 		if err != nil {
 			return nil, nil, err
 		}
-		if files, err = s.appendSnapshot(files, snapshot, entries); err != nil {
+		if files, err = s.appendSnapshot(files, snapshot); err != nil {
 			return nil, nil, err
 		}
-		unmatched = snapshot.Unmatched()
+		unmatched = append(unmatched, snapshot.Unmatched()...)
 	}
 	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 	return slices.CompactFunc(files, func(a, b File) bool { return a.Path == b.Path }), unmatched, nil
 }
 
-// named finds the files and symlinks that a glob names outright, and returns the
-// globs left to scan. A scan would follow such a symlink, but the output is the
-// link. For a file it is merely slower.
-func (s Set) named(ctx context.Context) (entries []settle.Entry, globs []string) {
-	for _, glob := range s.globs {
-		paths := []string{glob}
-		if !isLiteral(glob) {
-			paths = settle.GlobLiterals(glob)
-		}
-		spent := false
-		for _, path := range paths {
-			if entry, found := s.leaf(ctx, path); found {
-				entries = append(entries, entry)
-				spent = glob == path || glob == settle.EscapeGlob(path)
+// appendNamed adds the files and symlinks that a glob names outright. A walk
+// would follow such a symlink, but the output is the link. Folders, and any
+// trouble, are left to the walk.
+func (s Set) appendNamed(ctx context.Context, files []File, glob string) (_ []File, needsWalk bool, err error) {
+	paths := []string{glob}
+	if !fs.ValidPath(glob) || settle.EscapeGlob(glob) != glob {
+		paths = settle.GlobLiterals(glob)
+		needsWalk = len(paths) != 1 || glob != settle.EscapeGlob(paths[0])
+	}
+	for _, path := range paths {
+		switch entry, err := s.tree.index.Entry(ctx, path); {
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil || entry.Kind == settle.Dir:
+			needsWalk = true
+		default:
+			if files, err = s.appendFile(files, entry); err != nil {
+				return nil, false, err
 			}
 		}
-		if !spent {
-			globs = append(globs, glob)
-		}
 	}
-	return entries, globs
-}
-
-func isLiteral(glob string) bool { return fs.ValidPath(glob) && !strings.ContainsAny(glob, `*?[]{}\`) }
-
-// leaf leaves folders, and any trouble, to the scan.
-func (s Set) leaf(ctx context.Context, path string) (settle.Entry, bool) {
-	if entry, found := s.survey.file(path); found {
-		return entry, true
-	}
-	info, err := os.Lstat(s.tree.hostPath(path))
-	switch {
-	case err != nil || path == ".":
-	case info.Mode().Type() == fs.ModeSymlink:
-		return settle.Entry{Path: path, Kind: settle.Symlink}, true
-	case info.Mode().IsRegular():
-		entry, err := s.tree.index.File(ctx, path)
-		return entry, err == nil
-	}
-	return settle.Entry{}, false
+	return files, needsWalk, nil
 }
 
 // appendSnapshot adds the declared folders too, of which a snapshot lists only the empty ones.
-func (s Set) appendSnapshot(files []File, snapshot *settle.Snapshot, named []settle.Entry) (_ []File, err error) {
-	previous := ""
+func (s Set) appendSnapshot(files []File, snapshot *settle.Snapshot) (_ []File, err error) {
+	named, previous := files, ""
+	files = slices.Grow(files, snapshot.MaxLen())
 	for entry := range snapshot.All() {
-		if entry.Path == "." || slices.ContainsFunc(named, func(leaf settle.Entry) bool { return isWithin(entry.Path, leaf.Path) }) {
+		if entry.Path == "." || slices.ContainsFunc(named, func(leaf File) bool { return isWithin(entry.Path, leaf.Path) }) {
 			continue
 		}
 		matched := false

@@ -8,9 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
+	"github.com/fsclock/fsclock/cmd/internal/wire"
 	"github.com/fsclock/fsclock/settle"
 )
 
@@ -69,15 +69,18 @@ func (t *Tree) hostPath(path string) string { return filepath.Join(t.index.Root(
 
 // Set is the declared outputs of one command.
 type Set struct {
-	tree   *Tree
-	globs  []string
-	owner  owner
-	survey *Survey
+	tree  *Tree
+	globs []string
+	owner owner
 }
 
-// Set returns the outputs that globs select, as left by the command with these arguments.
-func (t *Tree) Set(globs, args []string) Set {
-	sum := sha256.Sum256([]byte(strings.Join(args, "\x00")))
+// Set returns the outputs that globs select, as left by the command that the other strings spell.
+func (t *Tree) Set(globs []string, command ...string) Set {
+	spelled := make([]byte, 0, 256)
+	for _, part := range command {
+		spelled = wire.AppendString(spelled, part)
+	}
+	sum := sha256.Sum256(spelled)
 	return Set{tree: t, globs: globs, owner: owner(sum[:len(owner{})])}
 }
 

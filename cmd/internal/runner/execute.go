@@ -97,7 +97,7 @@ func (run *execution) deservesStoring() bool {
 // record runs the command under watch and gathers its result, or says what prevents that.
 func (r *Runner) record(task *cache.Task, run *execution) (value result, err error) {
 	ctx := task.Context()
-	set := r.tree.Set(run.outputGlobs(), run.args())
+	set := r.outputsOf(run.file)
 	capture, err := set.Begin(ctx)
 	defer capture.End()
 	if err != nil {

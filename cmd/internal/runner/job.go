@@ -44,7 +44,7 @@ func (j job) outputGlobs() []string {
 	for _, template := range j.Outputs {
 		globs = append(globs, j.glob(template))
 	}
-	if depfile := settle.EscapeGlob(j.depfile()); depfile != "" && outputs.CheckGlob(depfile) == nil {
+	if depfile := settle.EscapeGlob(j.depfile()); j.Depfile != "" && outputs.CheckGlob(depfile) == nil {
 		globs = append(globs, depfile)
 	}
 	return globs

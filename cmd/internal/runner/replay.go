@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/fsclock/fsclock/cmd/internal/outputs"
 	"github.com/fsclock/fsclock/cmd/internal/spool"
@@ -14,9 +13,6 @@ import (
 	"github.com/fsclock/fsclock/settle/cache"
 	"github.com/fsclock/fsclock/settle/store"
 )
-
-// surveyFrom is the count of files from which listing their outputs' folders pays.
-const surveyFrom = 32
 
 // accept readies a stored result for showing, and restores its outputs. On an
 // error nothing has been printed yet, and the command runs instead.
@@ -31,6 +27,9 @@ func (r *Runner) accept(ctx context.Context, stored cache.Result[result]) error 
 	}
 	if plan != nil {
 		hit.written, hit.removed = plan.Steps()
+	}
+	// The ledger knows the outputs of the last result already, so a plain hit need not load it.
+	if hit.written+hit.removed > 0 || plan != nil && stored.Origin != cache.FromTable {
 		parts := stored.Parts // capturing all of stored would cost every hit an allocation
 		err = plan.Restore(func(file outputs.File) (io.ReadCloser, error) {
 			part, found := findPart(parts, file.Path)
@@ -60,23 +59,7 @@ func (r *Runner) plan(ctx context.Context, stored cache.Result[result]) (*output
 	if inPlace && len(files) == 1 && files[0].Kept && files[0].Path == stored.Subject {
 		return nil, nil
 	}
-	job := r.job(stored.Subject)
-	return r.tree.Set(job.outputGlobs(), job.args()).Using(r.survey()).Plan(ctx, files)
-}
-
-// surveyOutputs looks at the outputs of all files at once, when the first hit needs that.
-func (r *Runner) surveyOutputs(ctx context.Context, files []string) func() *outputs.Survey {
-	return sync.OnceValue(func() *outputs.Survey {
-		// With few files, or in place, most of the work would be wasted.
-		if len(files) < surveyFrom || slices.Contains(r.Outputs, placeholder) {
-			return nil
-		}
-		var globs []string
-		for _, file := range files {
-			globs = append(globs, r.job(file).outputGlobs()...)
-		}
-		return r.tree.Survey(ctx, globs)
-	})
+	return r.outputsOf(stored.Subject).Plan(ctx, files)
 }
 
 // fetchStreams checks the whole transcript, so that a replay never stops half-way.

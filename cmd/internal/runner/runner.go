@@ -26,13 +26,13 @@ type Runner struct {
 	*Request
 	root        *root
 	tool        tool
+	commandLine string // tells this command's outputs from those of others
 	environment environ.Environment
 	screen      *screen
 	rule        cache.Rule[result]
 
 	cache       *cache.Cache
 	tree        *outputs.Tree
-	survey      func() *outputs.Survey
 	caching     bool
 	disabled    string
 	passedStdin io.Reader
@@ -59,6 +59,7 @@ func New(request Request, stdout, stderr io.Writer) (*Runner, error) {
 	if r.tool, err = findTool(r.Args[0], r.perFile()); err != nil {
 		return nil, err
 	}
+	r.commandLine = strings.Join(r.Args, "\x00")
 	r.environment = r.Env.Apply(os.Environ(), root.given)
 	r.rule = cache.Rule[result]{Name: "run", Purity: cache.Local, Do: r.do, Accept: r.accept, Outside: r.readsOutside()}
 	if r.perFile() {
@@ -101,7 +102,6 @@ func (r *Runner) Run(ctx context.Context, c *cache.Cache, caching bool, stdin *o
 	if err != nil {
 		return 0, err
 	}
-	r.survey = r.surveyOutputs(ctx, files)
 	if r.DryRun {
 		err = r.dryRun(ctx, files)
 	} else {
@@ -157,9 +157,12 @@ func (r *Runner) files(ctx context.Context) ([]string, error) {
 	for _, glob := range snapshot.Unmatched() {
 		r.say("%s matches nothing", glob)
 	}
-	files := snapshot.Paths(func(path string, kind settle.Kind) bool {
-		return kind == settle.File || kind == settle.Symlink && leadsToFile(path)
-	})
+	files := make([]string, 0, snapshot.MaxLen())
+	for entry := range snapshot.All() {
+		if entry.Kind == settle.File || entry.Kind == settle.Symlink && leadsToFile(entry.Path) {
+			files = append(files, entry.Path)
+		}
+	}
 	if !slices.IsSorted(files) {
 		slices.Sort(files)
 	}
@@ -172,6 +175,10 @@ func leadsToFile(path string) bool {
 }
 
 func (r *Runner) job(file string) job { return job{r.Request, file} }
+
+func (r *Runner) outputsOf(file string) outputs.Set {
+	return r.tree.Set(r.job(file).outputGlobs(), r.commandLine, file)
+}
 
 func (r *Request) readsOutside() bool {
 	return slices.ContainsFunc(slices.Concat(r.Inputs, r.Files), func(glob string) bool {

@@ -2,8 +2,6 @@ package settlecmd
 
 import (
 	"errors"
-	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 )
@@ -29,18 +27,10 @@ and --depfile. The file itself always counts; -i or --depfile must say what else
 			if f.jobs < 0 {
 				return errors.New("--jobs cannot be negative")
 			}
-			putOffFirstCollection()
 			return a.run(cmd, &f)
 		},
 	}
 	f.register(cmd)
 	cmd.Flags().IntVarP(&f.jobs, "jobs", "j", 0, "run up to `N` commands at once (default: one for each CPU)")
 	return cmd
-}
-
-// putOffFirstCollection spares a short run the garbage collector, which was a
-// tenth of all hits on 10,000 files. After one collection the usual pace returns.
-func putOffFirstCollection() {
-	usual := debug.SetGCPercent(400)
-	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
 }

@@ -35,7 +35,12 @@ type app struct {
 }
 
 // Main runs the command line in os.Args and returns its exit status.
-func Main() int { return Execute(context.Background(), os.Args[1:], os.Stdout, os.Stderr, nil) }
+func Main() int {
+	if os.Getenv("GOGC") == "" {
+		paceCollector(firstHeap)
+	}
+	return Execute(context.Background(), os.Args[1:], os.Stdout, os.Stderr, nil)
+}
 
 // Execute runs one command line, on the operating system's filesystem if disk is nil.
 func Execute(ctx context.Context, args []string, stdout, stderr io.Writer, disk settle.Disk) int {

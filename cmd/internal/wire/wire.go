@@ -41,7 +41,13 @@ func (r *Reader) Count(itemSize int) int {
 }
 
 // String reads what AppendString wrote.
-func (r *Reader) String() string { return string(r.take(r.Count(1))) }
+func (r *Reader) String() string { return string(r.Bytes()) }
+
+// Bytes is String without the copy.
+func (r *Reader) Bytes() []byte { return r.take(r.Count(1)) }
+
+// Left counts the bytes that are still unread.
+func (r *Reader) Left() int { return len(r.rest) }
 
 // Fill reads exactly len(into) bytes.
 func (r *Reader) Fill(into []byte) { copy(into, r.take(len(into))) }

@@ -17,6 +17,8 @@ import (
 type FS interface {
 	// OpenDir opens the directory at path, following symlinks.
 	OpenDir(path string) (Dir, error)
+	// Lstat is Dir.Lstat for one path, with no directory to open and close.
+	Lstat(path string) (Stat, error)
 	// Adopt borrows a file that the caller opened and will close.
 	Adopt(file fs.File) (File, error)
 	// Abs returns the absolute form of path.

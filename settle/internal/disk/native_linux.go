@@ -156,9 +156,9 @@ func (linuxFS) Clock() Clock {
 	// The coarse clock is read first, so that it is never ahead of Now.
 	clock := Clock{Floor: time.Unix(0, clockNanos(unix.CLOCK_REALTIME_COARSE))}
 	for range 10 {
-		before := clockNanos(unix.CLOCK_BOOTTIME)
+		before := time.Now()
 		clock.Now = time.Now().Round(0)
-		if uptime := clockNanos(unix.CLOCK_BOOTTIME); uptime-before < int64(100*time.Microsecond) {
+		if uptime := clockNanos(unix.CLOCK_BOOTTIME); time.Since(before) < 100*time.Microsecond {
 			clock.Boot, clock.Origin = bootID(), clock.Now.Add(-time.Duration(uptime))
 			break
 		}
@@ -168,7 +168,8 @@ func (linuxFS) Clock() Clock {
 
 func clockNanos(id int32) int64 {
 	var spec unix.Timespec
-	unix.ClockGettime(id, &spec) // both clocks are older than any kernel that Go supports
+	// Both clocks are older than any kernel that Go supports.
+	syscall.RawSyscall(unix.SYS_CLOCK_GETTIME, uintptr(id), uintptr(unsafe.Pointer(&spec)), 0)
 	return spec.Nano()
 }
 

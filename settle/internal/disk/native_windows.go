@@ -24,6 +24,14 @@ func (windowsFS) OpenDir(path string) (Dir, error) {
 	return new(windowsDir).OpenDir(abs, true)
 }
 
+func (windowsFS) Lstat(path string) (Stat, error) {
+	abs, err := filepath.Abs(path)
+	if err != nil {
+		return Stat{}, PathError("lstat", path, err)
+	}
+	return new(windowsDir).Lstat(abs)
+}
+
 func (windowsFS) Adopt(file fs.File) (File, error) {
 	return adopt(file, func(h uintptr) File {
 		borrowed := &windowsFile{handle: handle(h), stream: foreignFile{file}}

@@ -17,6 +17,8 @@ func (portableFS) OpenDir(path string) (Dir, error) {
 	return portableDir(".").OpenDir(path, true)
 }
 
+func (portableFS) Lstat(path string) (Stat, error) { return portableDir(".").Lstat(path) }
+
 func (portableFS) Adopt(file fs.File) (File, error) { return foreignFile{file}, nil }
 
 // portableDir is a directory's path.

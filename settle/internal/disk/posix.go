@@ -34,6 +34,8 @@ func (posixFS) OpenDir(path string) (Dir, error) {
 	return posixDir(unix.AT_FDCWD).OpenDir(path, true)
 }
 
+func (posixFS) Lstat(path string) (Stat, error) { return posixDir(unix.AT_FDCWD).Lstat(path) }
+
 // borrowedFile keeps the caller's file, and so its descriptor, alive.
 type borrowedFile struct {
 	posixFile

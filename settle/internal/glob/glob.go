@@ -13,7 +13,16 @@ import (
 // maxAlternatives bounds what one pattern's braces may expand to.
 const maxAlternatives = 4096
 
-const special = `*?[]{}\`
+var special = [256]bool{'*': true, '?': true, '[': true, ']': true, '{': true, '}': true, '\\': true}
+
+func isPlain(text string) bool {
+	for i := range len(text) {
+		if special[text[i]] {
+			return false
+		}
+	}
+	return true
+}
 
 // Check reports a malformed pattern.
 func Check(pattern string) error {
@@ -23,9 +32,12 @@ func Check(pattern string) error {
 
 // Escape returns a pattern that matches name alone.
 func Escape(name string) string {
+	if isPlain(name) {
+		return name
+	}
 	var escaped strings.Builder
 	for i := range len(name) {
-		if strings.IndexByte(special, name[i]) >= 0 {
+		if special[name[i]] {
 			escaped.WriteByte('\\')
 		}
 		escaped.WriteByte(name[i])
@@ -135,7 +147,7 @@ func compile(text string) Pattern {
 
 // unescape returns the one name that text matches, if it has no wildcard.
 func unescape(text string) (string, bool) {
-	if !strings.ContainsAny(text, special) {
+	if isPlain(text) {
 		return text, true
 	}
 	var literal []byte

@@ -34,7 +34,7 @@ var (
 // and valid only while the Payload itself is reachable.
 type Payload struct {
 	Bytes []byte
-	Stat  disk.Stat // of the file
+	stat  disk.Stat // of the file
 }
 
 const (
@@ -57,13 +57,8 @@ func (f *Folder) Read(name string, format Format) (*Payload, error) {
 
 // Holds reports whether name is, going by its stat, still the file that payload was read from.
 func (f *Folder) Holds(name string, payload *Payload) bool {
-	dir, err := f.Open()
-	if err != nil {
-		return false
-	}
-	defer dir.Close()
-	stat, err := dir.Lstat(name)
-	return err == nil && stat == payload.Stat
+	stat, err := f.fsys.Lstat(disk.Join(f.path, name))
+	return err == nil && stat == payload.stat
 }
 
 func (f *Folder) load(name string, format Format) (*Payload, error) {

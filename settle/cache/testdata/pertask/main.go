@@ -47,7 +47,12 @@ func main() {
 	ctx := context.Background()
 	c := must(cache.Open(ctx, flag.Arg(0), opts))
 	names := must(c.Index().Scan(ctx, settle.Selection{NamesOnly: true}))
-	files := names.Paths(func(_ string, kind settle.Kind) bool { return kind == settle.File })
+	files := make([]string, 0, names.MaxLen())
+	for entry := range names.All() {
+		if entry.Kind == settle.File {
+			files = append(files, entry.Path)
+		}
+	}
 	for result, err := range rule.Each(ctx, c, files) {
 		must(result.Value, err)
 	}

@@ -87,6 +87,8 @@ func (f *fixture) lstat(name string) disk.Stat {
 	f.Helper()
 	stat, err := f.dir.Lstat(name)
 	f.must(err)
+	byPath, err := f.fsys.Lstat(disk.Join(f.path, name))
+	f.want(byPath == stat && err == nil, "Lstat by path gives %+v, %v, not %+v", byPath, err, stat)
 	return stat
 }
 
