@@ -3,7 +3,6 @@ package settlecmd
 import (
 	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 )
 
 const (
@@ -19,8 +18,8 @@ const (
 func paceCollector(live uint64) {
 	debug.SetGCPercent(int(max(garbagePercent, 100*garbageBytes/max(live, firstHeap))))
 	runtime.AddCleanup(new([64]byte), func(struct{}) {
-		sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-		metrics.Read(sample)
-		paceCollector(sample[0].Value.Uint64())
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		paceCollector(stats.HeapAlloc)
 	}, struct{}{})
 }
