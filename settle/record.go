@@ -103,6 +103,15 @@ func (r record) has(name string) bool {
 	return found
 }
 
+func (r record) hasSymlink() bool {
+	for i := range r.count() {
+		if r.entry(i).kind() == Symlink {
+			return true
+		}
+	}
+	return false
+}
+
 func (r record) entry(i int) *storedFact { return (*storedFact)(r[headerSize+i*entrySize:]) }
 func (r record) own() *storedFact        { return (*storedFact)(r[ownFactAt:]) }
 

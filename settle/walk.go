@@ -150,8 +150,8 @@ func (k *worker) list(f *folder, depth int) (dir disk.Dir, listed draft, err err
 			return nil, draft{}, fmt.Errorf("the root is gone: %v", err) // not to be taken for one folder vanishing
 		}
 	}
-	if k.sel.NamesOnly && !k.sel.FollowLinks && f.filter.ignore == nil {
-		if listed, ok := k.x.recall(k.root, f.path); ok {
+	if k.sel.NamesOnly && f.filter.ignore == nil {
+		if listed, ok := k.x.recall(k.root, f.path); ok && !(k.sel.FollowLinks && listed.hasSymlink()) {
 			return nil, listed, nil
 		}
 	}

@@ -168,7 +168,7 @@ func (r *run) computeSelection(q Question, to *reply) error {
 	case q.Kind == AskFiles:
 		to.setNames(fileNames(scan.snapshot))
 	default:
-		scan.byBaseOnce.Do(func() { scan.byBase = groupByBase(scan.snapshot) })
+		scan.byBaseOnce.Do(func() { scan.byBase = groupByBase(scan.snapshot, nil) })
 		base, _, _ := strings.Cut(q.Name, "/")
 		to.setNames(scan.byBase[base])
 	}
@@ -192,11 +192,13 @@ func fileNames(snapshot *settle.Snapshot) (names []string) {
 	return names
 }
 
-func groupByBase(snapshot *settle.Snapshot) map[string][]string {
+// groupByBase leaves out the base names that are not wanted, if wanted is not nil.
+func groupByBase(snapshot *settle.Snapshot, wanted map[string]bool) map[string][]string {
 	groups := map[string][]string{}
-	for _, name := range fileNames(snapshot) {
-		base := path.Base(name)
-		groups[base] = append(groups[base], name)
+	for entry := range snapshot.All() {
+		if base := path.Base(entry.Path); entry.Kind != settle.Dir && (wanted == nil || wanted[base]) {
+			groups[base] = append(groups[base], entry.Path)
+		}
 	}
 	return groups
 }

@@ -22,74 +22,68 @@ func openJournal(ctx context.Context, c *Cache) *journal {
 		callers: map[store.Key][]store.Key{},
 		pins:    map[store.Key]bool{},
 	}
-	results := j.readStore(ctx)
-	classes, representative := bootClasses(results)
-	facts := classes
-	for _, key := range slices.SortedFunc(maps.Keys(results), compareKeys) {
-		term := termOf(results[key].result)
+	held := j.readStore(ctx)
+	facts, representative := bootClasses(held)
+	for item, result := range held.results {
+		term := termOf(result)
 		for i, input := range term.Inputs {
-			term.Inputs[i].Digest = cmp.Or(representative[input.Digest].Digest, input.Digest)
+			term.Inputs[i].Digest = cmp.Or(representative[input.Digest], input.Digest)
 		}
-		facts = append(facts, cachefact.TermFact{Self: term.Self, Inputs: term.Inputs, Output: representative[factDigest(key)].Digest})
+		facts = append(facts, cachefact.TermFact{Self: term.Self, Inputs: term.Inputs, Output: representative[factDigest(item.Key)]})
 	}
-	for _, h := range dependenciesFirst(results) {
-		result := j.announce(h.Key, h.result, h.Used, cachefact.OriginRestored)
-		facts = appendParts(append(facts, j.withState(result, h.Key, h.result)), result.ID, h.result)
+	for _, i := range dependenciesFirst(held) {
+		item, stored := held.Entries[i], held.holdings[i].result
+		result := j.announce(item.Key, stored, item.Used, cachefact.OriginRestored)
+		facts = appendParts(append(facts, j.withState(result, item.Key, stored)), result.ID, stored)
 	}
 	start := cachefact.EngineStart{
 		EngineName:      c.opts.Name,
 		EngineVersion:   c.opts.Version,
 		Boot:            cachefact.BootFresh,
-		RestoredResults: len(results),
+		RestoredResults: len(j.known),
 	}
-	if len(results) > 0 {
+	if len(j.known) > 0 {
 		start.Boot = cachefact.BootRestored
 	}
 	j.emitter.Emit(append(facts, start)...)
 	return j
 }
 
-func (j *journal) readStore(ctx context.Context) map[store.Key]holding {
+// readStore gives an empty inventory if the store cannot be read.
+func (j *journal) readStore(ctx context.Context) *inventory {
 	c := j.cache
 	if !c.enabled() {
-		return nil
+		return new(inventory)
 	}
-	contents, err := c.dir.Contents(ctx)
-	var holdings []holding
-	if err == nil {
-		holdings, err = c.readHoldings(ctx, contents)
+	held, err := c.takeInventory(ctx)
+	if err != nil {
+		if ctx.Err() == nil {
+			c.warnLocal(c.storeFolder, err)
+		}
+		return new(inventory)
 	}
-	if err != nil && ctx.Err() == nil {
-		c.warnLocal(c.storeFolder, err)
-	}
-	for _, key := range contents.Pins {
+	for _, key := range held.Pins {
 		j.pins[key] = true
 	}
-	results := map[store.Key]holding{}
-	for _, h := range holdings {
-		if h.result != nil {
-			results[h.Key] = h
-		}
-	}
-	return results
+	return held
 }
 
 // bootClasses groups the keys that gave the same output, and maps each digest to
 // the smallest of its class.
-func bootClasses(results map[store.Key]holding) ([]cachefact.Body, map[string]cachefact.Digest) {
+func bootClasses(held *inventory) ([]cachefact.Body, map[string]string) {
 	byOutput := map[store.Key][]cachefact.Digest{}
-	for key, h := range results {
-		s := h.result.summary()
+	for item, result := range held.results {
+		s := result.summary()
 		output := store.Key(s.output())
-		byOutput[output] = append(byOutput[output], recipeDigest(key))
+		byOutput[output] = append(byOutput[output], recipeDigest(item.Key))
 	}
 	var classes []cachefact.Body
-	representative := map[string]cachefact.Digest{}
+	representative := map[string]string{}
 	for _, output := range slices.SortedFunc(maps.Keys(byOutput), compareKeys) {
 		digests := append(byOutput[output], contentDigest(store.Sum(output)))
 		slices.SortFunc(digests, func(a, b cachefact.Digest) int { return cmp.Compare(a.Digest, b.Digest) })
 		for _, digest := range digests {
-			representative[digest.Digest] = digests[0]
+			representative[digest.Digest] = digests[0].Digest
 		}
 		classes = append(classes, cachefact.Class{Digests: digests})
 	}
@@ -97,23 +91,23 @@ func bootClasses(results map[store.Key]holding) ([]cachefact.Body, map[string]ca
 }
 
 // dependenciesFirst orders results so that each follows those it called.
-func dependenciesFirst(results map[store.Key]holding) []holding {
-	var ordered []holding
-	visited := map[store.Key]bool{}
-	var visit func(key store.Key)
-	visit = func(key store.Key) {
-		h, held := results[key]
-		if !held || visited[key] {
+func dependenciesFirst(held *inventory) (ordered []int32) {
+	visited := make([]bool, len(held.Entries))
+	var visit func(i int32)
+	visit = func(i int32) {
+		if visited[i] || held.holdings[i].kind != holdsResult {
 			return
 		}
-		visited[key] = true
-		for _, nested := range h.result.Nested {
-			visit(nested)
+		visited[i] = true
+		for _, nested := range held.holdings[i].result.Nested {
+			if i, found := findItem(held.Entries, nested); found {
+				visit(i)
+			}
 		}
-		ordered = append(ordered, h)
+		ordered = append(ordered, i)
 	}
-	for _, key := range slices.SortedFunc(maps.Keys(results), compareKeys) {
-		visit(key)
+	for i := range held.Entries {
+		visit(int32(i))
 	}
 	return ordered
 }

@@ -39,8 +39,8 @@ type Cache struct {
 
 	counts counters
 	// A process gives one warning of each sort, however often the trouble recurs.
-	warnedLocal, warnedRemote, warnedRemoteDamage, warnedEncoding sync.Once
-	closed                                                        sync.Once
+	warnedLocal, warnedRemote, warnedRemoteDamage, warnedEncoding, warnedSize sync.Once
+	closed                                                                    sync.Once
 }
 
 // Open prepares a cache for the tree at root. It writes nothing. Trouble with

@@ -5,9 +5,9 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/fsclock/fsclock/settle/internal/statefile"
@@ -45,11 +45,7 @@ func (c *Cache) GC(ctx context.Context) (GCReport, error) {
 	if err := c.saveTables(); err != nil {
 		c.warnLocal(c.tableFolder, err)
 	}
-	contents, err := c.dir.Contents(ctx)
-	if err != nil {
-		return GCReport{}, err
-	}
-	return c.collect(ctx, contents, c.maxSize())
+	return c.collect(ctx, c.maxSize())
 }
 
 func (c *Cache) maxSize() int64 {
@@ -75,17 +71,13 @@ func (c *Cache) trimIfDue() {
 		c.writeUsage(size, collected)
 		return
 	}
-	ctx := context.Background()
-	contents, err := c.dir.Contents(ctx)
-	if err == nil {
-		target := c.maxSize()
-		if totalSize(contents) > target {
-			target -= target / 5 // room for many runs before the next collection
-		}
-		_, err = c.collect(ctx, contents, target)
-	}
-	if err != nil {
+	report, err := c.collect(context.Background(), c.maxSize()-c.maxSize()/5) // room for many runs before the next collection
+	switch {
+	case err != nil:
 		c.warnLocal(c.storeFolder, err)
+	case report.Removed > 0 && written > c.maxSize():
+		c.warn(&c.warnedSize, fmt.Errorf("cache: this run stored %d bytes, more than the store's cap of %d, "+
+			"so some of it was evicted at once and will run again: raise the cap", written, c.maxSize()))
 	}
 }
 
@@ -114,94 +106,52 @@ func (c *Cache) writeUsage(size int64, collected time.Time) {
 	}
 }
 
-func totalSize(contents store.Contents) (size int64) {
-	for _, item := range slices.Concat(contents.Entries, contents.Blobs) {
-		size += sizeOnDisk(item.Size)
-	}
-	return size
-}
-
-// holding is an entry of the local store. One that is neither a result nor
-// question sets is damaged, or another version's.
-type holding struct {
-	store.Item
-	result      *record
-	isQuestions bool
-	blobs       []store.Blob
-	pinned      bool
-}
-
-func (c *Cache) readHoldings(ctx context.Context, contents store.Contents) ([]holding, error) {
-	holdings := make([]holding, len(contents.Entries))
-	failures := make([]error, len(holdings))
-	parallel(c.opts.workers(), len(holdings), func(i int) {
-		h := &holdings[i]
-		h.Item = contents.Entries[i]
-		_, h.pinned = slices.BinarySearchFunc(contents.Pins, h.Key, compareKeys)
-		entry, err := c.dir.Get(ctx, h.Key)
-		if err != nil {
-			if !store.IsMiss(err) {
-				failures[i] = err
-			}
-			return
-		}
-		h.blobs = entry.Blobs
-		if h.isQuestions = isQuestionSets(entry); !h.isQuestions {
-			h.result, _ = decodeRecord(entry)
-		}
-	})
-	return holdings, cmp.Or(failures...)
-}
-
-// collect evicts until nothing has expired and the store fits in target.
-func (c *Cache) collect(ctx context.Context, contents store.Contents, target int64) (GCReport, error) {
+// collect evicts what has expired and, if the store is over its cap, enough to fit in target.
+func (c *Cache) collect(ctx context.Context, target int64) (GCReport, error) {
 	c.dir.Sweep()
 	c.indexFolder.Sweep()
-	holdings, err := c.readHoldings(ctx, contents)
+	held, err := c.takeInventory(ctx)
 	if err != nil {
 		return GCReport{}, err
 	}
-	before, now := totalSize(contents), c.now()
-	s := newSweep(c, holdings, contents.Blobs, before)
-	s.removeOrphans(func(item store.Item) bool { return s.size > target || now.Sub(item.Used) > orphanGrace })
-
-	slices.SortStableFunc(holdings, func(a, b holding) int { return a.Used.Compare(b.Used) })
-	var report GCReport
+	s, now := newSweep(c.dir, held), c.now()
+	before := s.left
+	if before <= c.maxSize() {
+		target = c.maxSize()
+	}
+	s.removeOrphans(func(item store.Item) bool { return s.left > target || now.Sub(item.Used) > orphanGrace })
 	var evicted []store.Key
-	kept := map[store.Key]bool{}
-	for _, h := range holdings {
-		due := !h.isQuestions && !h.pinned && (s.size > target || c.expired(h.Item, now))
-		switch gone := due && ctx.Err() == nil && s.evict(h); {
-		case h.result == nil:
-		case gone:
-			evicted = append(evicted, h.Key)
-		default:
-			kept[h.Key] = true
-			if h.pinned {
-				report.Pinned++
-			}
+	for _, i := range s.candidates() {
+		item, isResult := held.Entries[i], held.holdings[i].kind == holdsResult
+		if due := s.left > target || c.expired(item, now); due && ctx.Err() == nil && s.evict(i) && isResult {
+			evicted = append(evicted, item.Key)
 		}
 	}
 	c.journal.removed(pruned, evicted...)
-	c.journal.reconcile(holdings, kept)
-	c.trimTables(kept)
+	c.journal.reconcile(held)
+	c.trimTables(held)
 	if before > 0 {
-		c.writeUsage(s.size, now)
+		c.writeUsage(s.left, now)
 	}
 	c.local.written.Store(0)
-	report.Results, report.Removed, report.Size, report.Freed = len(kept), len(evicted), s.size, before-s.size
+	report := GCReport{Removed: len(evicted), Size: s.left, Freed: before - s.left}
+	for item := range held.results {
+		if report.Results++; held.isPinned(item.Key) {
+			report.Pinned++
+		}
+	}
 	return report, cmp.Or(s.err, ctx.Err())
 }
 
 // trimTables drops the rows of results that are gone, and the oldest tables beyond their share.
-func (c *Cache) trimTables(kept map[store.Key]bool) {
+func (c *Cache) trimTables(held *inventory) {
 	c.tableFolder.Sweep()
 	room := c.maxSize() / tableShare
 	for _, file := range c.tableFiles("") {
 		table := c.readTable(file.name)
 		var staying []int
 		for i := range table.rows.len() {
-			if full := table.row(i); full != nil && kept[full.key] {
+			if full := table.row(i); full != nil && held.hasResult(full.key) {
 				staying = append(staying, i)
 			}
 		}

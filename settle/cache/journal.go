@@ -207,20 +207,18 @@ func (j *journal) removed(reason cachefact.RemovedReason, keys ...store.Key) {
 
 // reconcile tells the stream what a collection found of other processes' work:
 // results that they added, and results that are gone or damaged.
-func (j *journal) reconcile(holdings []holding, kept map[store.Key]bool) {
+func (j *journal) reconcile(held *inventory) {
 	if j == nil {
 		return
 	}
-	for _, h := range holdings {
-		if kept[h.Key] {
-			j.locked(func() { j.pins[h.Key] = j.pins[h.Key] || h.pinned })
-			j.found(h.Key, h.result, h.Used)
-		}
+	for item, result := range held.results {
+		j.locked(func() { j.pins[item.Key] = j.pins[item.Key] || held.isPinned(item.Key) })
+		j.found(item.Key, result, item.Used)
 	}
 	var doubted, gone []store.Key
 	j.locked(func() {
 		for key := range j.known {
-			if !kept[key] {
+			if !held.hasResult(key) {
 				doubted = append(doubted, key)
 			}
 		}

@@ -240,7 +240,11 @@ func (o *observer) recordNamesakes(reported []string) *Reason {
 	if err != nil {
 		return unreadable("the inputs", err)
 	}
-	now, spelled := groupByBase(snapshot), spellSelection(o.tree(true))
+	bases := map[string]bool{}
+	for _, name := range reported {
+		bases[path.Base(name)] = true
+	}
+	now, spelled := groupByBase(snapshot, bases), spellSelection(o.tree(true))
 	for _, name := range reported {
 		base := path.Base(name)
 		before := o.task.ask(Question{AskNamesakes, base + "/" + spelled})

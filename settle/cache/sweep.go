@@ -2,6 +2,7 @@ package cache
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/fsclock/fsclock/settle/store"
 )
@@ -9,90 +10,83 @@ import (
 // sweep removes results, and with the last result that needs it, a blob or a
 // task's question sets.
 type sweep struct {
-	dir    *store.Dir
-	shared []*shared
-	byKey  map[sharedKey]*shared
-	size   int64
-	err    error // the first removal that failed
+	*inventory
+	dir                   *store.Dir
+	entryUsers, blobUsers []int32
+	left                  int64 // bytes on disk
+	err                   error // the first removal that failed
 }
 
-type sharedKey struct {
-	key    store.Key
-	isBlob bool
-}
-
-type shared struct {
-	store.Item
-	isBlob bool
-	users  int
-}
-
-func newSweep(c *Cache, holdings []holding, blobs []store.Item, size int64) *sweep {
-	s := &sweep{dir: c.dir, byKey: map[sharedKey]*shared{}, size: size}
-	for _, blob := range blobs {
-		s.shared = append(s.shared, &shared{Item: blob, isBlob: true})
-	}
-	for _, h := range holdings {
-		if h.isQuestions {
-			s.shared = append(s.shared, &shared{Item: h.Item})
+func newSweep(dir *store.Dir, v *inventory) *sweep {
+	s := &sweep{inventory: v, dir: dir, left: v.size()}
+	s.entryUsers, s.blobUsers = make([]int32, len(v.Entries)), make([]int32, len(v.Blobs))
+	for _, h := range v.holdings {
+		if h.questions >= 0 {
+			s.entryUsers[h.questions]++
 		}
-	}
-	for _, item := range s.shared {
-		s.byKey[sharedKey{item.Key, item.isBlob}] = item
-	}
-	for _, h := range holdings {
-		for _, item := range s.neededBy(h) {
-			item.users++
+		for _, blob := range h.blobs {
+			s.blobUsers[blob]++
 		}
 	}
 	return s
 }
 
-func (s *sweep) neededBy(h holding) (needed []*shared) {
-	add := func(key sharedKey) {
-		if item := s.byKey[key]; item != nil {
-			needed = append(needed, item)
+func (s *sweep) removeOrphans(due func(store.Item) bool) {
+	for i, blob := range s.Blobs {
+		if s.blobUsers[i] == 0 && due(blob) {
+			s.removeBlob(int32(i))
 		}
 	}
-	if h.result != nil {
-		add(sharedKey{key: h.result.task()})
+	for i, entry := range s.Entries {
+		if s.holdings[i].kind == holdsQuestions && s.entryUsers[i] == 0 && due(entry) {
+			s.removeEntry(int32(i))
+		}
 	}
-	for _, blob := range h.blobs {
-		add(sharedKey{store.Key(blob.Sum), true})
-	}
-	return needed
 }
 
-func (s *sweep) removeOrphans(due func(store.Item) bool) {
-	for _, item := range s.shared {
-		if item.users == 0 && due(item.Item) {
-			s.remove(item.Item, item.isBlob)
+// candidates lists the entries that may be evicted, the least recently used first.
+func (s *sweep) candidates() (order []int32) {
+	for i, h := range s.holdings {
+		if (h.kind == holdsResult || h.kind == holdsOther) && !s.isPinned(s.Entries[i].Key) {
+			order = append(order, int32(i))
 		}
 	}
+	slices.SortFunc(order, func(a, b int32) int { return cmp.Or(s.Entries[a].Used.Compare(s.Entries[b].Used), int(a-b)) })
+	return order
 }
 
 // evict removes the record first, so that no reader finds it without its blobs.
-func (s *sweep) evict(h holding) bool {
-	if !s.remove(h.Item, false) {
+func (s *sweep) evict(i int32) bool {
+	h := s.holdings[i]
+	if !s.removeEntry(i) {
 		return false
 	}
-	for _, item := range s.neededBy(h) {
-		if item.users--; item.users == 0 {
-			s.remove(item.Item, item.isBlob)
+	if h.questions >= 0 {
+		if s.entryUsers[h.questions]--; s.entryUsers[h.questions] == 0 && s.holdings[h.questions].kind == holdsQuestions {
+			s.removeEntry(h.questions)
+		}
+	}
+	for _, blob := range h.blobs {
+		if s.blobUsers[blob]--; s.blobUsers[blob] == 0 {
+			s.removeBlob(blob)
 		}
 	}
 	return true
 }
 
-func (s *sweep) remove(item store.Item, isBlob bool) bool {
-	var err error
-	if isBlob {
-		err = s.dir.RemoveBlob(store.Sum(item.Key))
-	} else {
-		err = s.dir.Remove(item.Key)
+func (s *sweep) removeEntry(i int32) bool {
+	removed := s.count(s.Entries[i], s.dir.Remove(s.Entries[i].Key))
+	if removed {
+		s.holdings[i].kind = holdsNothing
 	}
+	return removed
+}
+
+func (s *sweep) removeBlob(i int32) { s.count(s.Blobs[i], s.dir.RemoveBlob(store.Sum(s.Blobs[i].Key))) }
+
+func (s *sweep) count(removed store.Item, err error) bool {
 	if err == nil {
-		s.size -= sizeOnDisk(item.Size)
+		s.left -= sizeOnDisk(removed.Size)
 	}
 	s.err = cmp.Or(s.err, err)
 	return err == nil
