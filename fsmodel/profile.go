@@ -1,8 +1,6 @@
 package fsmodel
 
 import (
-	"fmt"
-	"strings"
 	"time"
 )
 
@@ -104,18 +102,6 @@ func Profiles() []Profile {
 		Linux100Hz, Linux250Hz, Linux1000Hz, LinuxMultigrain, Ext4WholeSecond, Overlay, Tmpfs,
 		NTFS, APFS, HFSPlus, FATRoundUp, FATRoundDown, ExFAT, NFSAhead, NFSBehind,
 	}
-}
-
-// ProfileNamed returns the shipped profile with that name.
-func ProfileNamed(name string) (Profile, error) {
-	var names []string
-	for _, profile := range Profiles() {
-		if profile.Name == name {
-			return profile, nil
-		}
-		names = append(names, profile.Name)
-	}
-	return Profile{}, fmt.Errorf("unknown profile %q: choose from %s", name, strings.Join(names, ", "))
 }
 
 func linux(name, fsType string, tick time.Duration) Profile {

@@ -30,6 +30,8 @@ type Selection struct {
 	Gitignore bool
 	// FollowLinks adds what each symlink resolves to. Otherwise only its target's spelling counts.
 	FollowLinks bool
+	// AllowMissing lets a path be absent, as a glob may. Snapshot.Unmatched then lists it.
+	AllowMissing bool
 	// NamesOnly takes names and kinds from the listings, and neither stats nor reads a file in them.
 	NamesOnly bool
 }
@@ -99,7 +101,11 @@ func (s *scanner) scan() error {
 			return err
 		}
 	}
-	if err := s.addNamed(named, len(s.sel.Paths)); err != nil {
+	required := len(s.sel.Paths)
+	if s.sel.AllowMissing {
+		required = 0
+	}
+	if err := s.addNamed(named, required); err != nil {
 		return err
 	}
 	for _, prefix := range slices.Sorted(maps.Keys(rests)) {

@@ -197,10 +197,15 @@ func (s *Snapshot) covers(path string) bool {
 	})
 }
 
-// Unmatched returns the Selection's Globs that matched nothing.
+// Unmatched returns the Selection's Paths and Globs that matched nothing.
 func (s *Snapshot) Unmatched() []string {
 	defer runtime.KeepAlive(s)
 	var unmatched []string
+	for _, path := range s.sel.Paths {
+		if _, found := s.Lookup(path); !found {
+			unmatched = append(unmatched, path)
+		}
+	}
 	for _, text := range s.sel.Globs {
 		patterns, _ := s.ix.expand(text) // the scan has checked it
 		if !slices.ContainsFunc(patterns, s.matched) {

@@ -85,10 +85,7 @@ func (w *Watch) Changed(ctx context.Context) ([]string, error) {
 	r.closing = true
 	for _, before := range w.before {
 		sel := before.sel
-		sel.Globs, sel.Paths = slices.Clip(sel.Globs), nil
-		for _, path := range before.sel.Paths { // now they may be missing
-			sel.Globs = append(sel.Globs, EscapeGlob(tidyPath(path)))
-		}
+		sel.AllowMissing = true
 		after, err := w.ix.scan(ctx, r, sel)
 		if err != nil {
 			return nil, err

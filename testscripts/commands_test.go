@@ -153,9 +153,11 @@ func (s script) unmap() {
 }
 
 func (s script) switchToModel(args []string) {
-	profile, err := fsmodel.ProfileNamed(args[0])
-	s.Check(err)
-	simulated, err := newModelWorld(profile, s.MkAbs("."))
+	named := slices.IndexFunc(fsmodel.Profiles(), func(p fsmodel.Profile) bool { return p.Name == args[0] })
+	if named < 0 {
+		s.Fatalf("no profile is named %q", args[0])
+	}
+	simulated, err := newModelWorld(fsmodel.Profiles()[named], s.MkAbs("."))
 	s.Check(err)
 	*s.world = *simulated
 }

@@ -3,9 +3,7 @@ package model
 
 import (
 	"context"
-	"fmt"
 	"runtime"
-	"strings"
 	"sync"
 	"time"
 
@@ -31,18 +29,6 @@ type Options struct {
 type Cell struct {
 	Rule string
 	fsmodel.Result
-}
-
-// RuleNamed returns the rule with that name.
-func RuleNamed(name string) (Rule, error) {
-	var names []string
-	for _, rule := range Rules() {
-		if rule.Name == name {
-			return rule, nil
-		}
-		names = append(names, rule.Name)
-	}
-	return Rule{}, fmt.Errorf("unknown rule %q: choose from %s", name, strings.Join(names, ", "))
 }
 
 // Table checks the cells on all cores, and returns them profile by profile. Those

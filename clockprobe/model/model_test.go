@@ -3,6 +3,7 @@ package model_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -15,10 +16,8 @@ var oneRun = fsmodel.Bounds{Runs: 1, Edits: 1, Ticks: 1}
 
 func check(t *testing.T, ruleName string, config fsmodel.Config) fsmodel.Result {
 	t.Helper()
-	rule, err := model.RuleNamed(ruleName)
-	if err != nil {
-		t.Fatal(err)
-	}
+	rules := model.Rules()
+	rule := rules[slices.IndexFunc(rules, func(rule model.Rule) bool { return rule.Name == ruleName })]
 	result := fsmodel.Check(t.Context(), rule.Subject, config)
 	if result.Verdict == fsmodel.Incomplete {
 		t.Fatal(result)

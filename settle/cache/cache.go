@@ -79,8 +79,11 @@ func (c *Cache) openStores() {
 
 	c.dir = store.NewDir(c.storeFolder.Path(), store.DirOptions{Disk: c.fsys})
 	c.local = &tier{store: c.dir, report: func(err error) { c.warnLocal(c.storeFolder, err) }}
-	if c.opts.Remote != nil {
-		c.remote = &tier{store: c.opts.Remote, report: func(err error) {
+	if remote := c.opts.Remote; remote != nil {
+		if folder, ok := remote.(*store.Dir); ok && c.opts.Settle.Workers != 1 {
+			remote = newImpatient(folder)
+		}
+		c.remote = &tier{store: remote, report: func(err error) {
 			c.warn(&c.warnedRemote, fmt.Errorf("going on without the remote cache: %w", err))
 		}}
 	}

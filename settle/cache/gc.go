@@ -71,12 +71,13 @@ func (c *Cache) trimIfDue() {
 		c.writeUsage(size, collected)
 		return
 	}
-	report, err := c.collect(context.Background(), c.maxSize()-c.maxSize()/5) // room for many runs before the next collection
+	target := c.maxSize() - c.maxSize()/5 // room for many runs before the next collection
+	report, err := c.collect(context.Background(), target)
 	switch {
 	case err != nil:
 		c.warnLocal(c.storeFolder, err)
-	case report.Removed > 0 && written > c.maxSize():
-		c.warn(&c.warnedSize, fmt.Errorf("cache: this run stored %d bytes, more than the store's cap of %d, "+
+	case report.Removed > 0 && written > target && report.Size < written:
+		c.warn(&c.warnedSize, fmt.Errorf("cache: this run stored %d bytes, too much for the store's cap of %d, "+
 			"so some of it was evicted at once and will run again: raise the cap", written, c.maxSize()))
 	}
 }

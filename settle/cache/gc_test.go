@@ -3,6 +3,7 @@ package cache_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -132,4 +133,16 @@ func TestRootsShareAStateFolder(t *testing.T) {
 	second.opts.MaxSize = 1
 	second.gc()
 	expect(first, rule, "a", fresh)
+}
+
+func TestARunThatOutgrowsTheCapSaysSo(t *testing.T) {
+	w := newWorld(t, "a", "A", "b", "B", "c", "C")
+	w.opts.MaxSize = 2 * resultSize
+	if one(w, attachRule(), "a"); len(w.warnings) > 0 {
+		t.Fatalf("a result that fits gave %v", w.warnings)
+	}
+	w.remove(".settle")
+	if each(w, attachRule(), "a", "b", "c"); len(w.warnings) != 1 || !strings.Contains(fmt.Sprint(w.warnings), "raise the cap") {
+		t.Errorf("got the warnings %v", w.warnings)
+	}
 }

@@ -122,20 +122,19 @@ func (o *observer) declareFiles() *Reason {
 		return nil
 	}
 	run := o.task.run
-	names, globs := make([]string, len(o.in.Files)), make([]string, len(o.in.Files))
+	names := make([]string, len(o.in.Files))
 	for i, name := range o.in.Files {
 		names[i] = run.cache.relative(name)
-		globs[i] = settle.EscapeGlob(names[i])
 	}
-	snapshot, err := run.cache.index.Scan(run.ctx, settle.Selection{Globs: globs, FollowLinks: true})
+	snapshot, err := run.cache.index.Scan(run.ctx, settle.Selection{Paths: names, AllowMissing: true, FollowLinks: true})
 	if err != nil {
 		return unreadable(strings.Join(names, " "), err)
 	}
 	o.snapshots = append(o.snapshots, snapshot)
-	for i, name := range names {
+	for _, name := range names {
 		entry, err := run.cache.index.File(run.ctx, name)
 		if err == nil && entry.Kind == settle.Dir {
-			if reason := o.declare(settle.Selection{Globs: globs[i : i+1], FollowLinks: true}); reason != nil {
+			if reason := o.declare(settle.Selection{Globs: []string{settle.EscapeGlob(name)}, FollowLinks: true}); reason != nil {
 				return reason
 			}
 		} else if reason := o.recordFile(name, entry, err); reason != nil {

@@ -59,7 +59,7 @@ type Options struct {
 }
 
 func (o Options) withDefaults() Options {
-	o.Jobs = max(1, cmp.Or(o.Jobs, o.workers()))
+	o.Jobs = max(1, cmp.Or(o.Jobs, o.Settle.Workers, runtime.GOMAXPROCS(0)))
 	o.MaxSize = cmp.Or(o.MaxSize, DefaultMaxSize)
 	o.MaxAge = cmp.Or(o.MaxAge, DefaultMaxAge)
 	if o.LookupEnv == nil {
@@ -77,16 +77,16 @@ func (o Options) disk() disk.FS {
 
 // workers is how many goroutines may do the cache's own work.
 func (o Options) workers() int {
-	return max(1, cmp.Or(o.Settle.Workers, runtime.GOMAXPROCS(0)))
+	return max(1, cmp.Or(o.Settle.Workers, min(runtime.GOMAXPROCS(0), maxWorkers)))
 }
 
-// remoteCalls hides a remote's latency, and still fits a limit of 64 descriptors.
-const remoteCalls = 16
+// maxWorkers hides a remote's latency, and still fits a limit of 64 descriptors.
+const maxWorkers = 16
 
 // remoteWorkers is how many goroutines may wait on the remote.
 func (o Options) remoteWorkers() int {
 	if o.Remote == nil || o.Settle.Workers == 1 {
 		return o.workers()
 	}
-	return remoteCalls
+	return maxWorkers
 }

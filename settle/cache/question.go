@@ -105,22 +105,24 @@ func leavesRoot(pattern string) bool {
 }
 
 type storedSelection struct {
-	Paths       []text `json:"paths,omitempty"`
-	Globs       []text `json:"globs,omitempty"`
-	Exclude     []text `json:"exclude,omitempty"`
-	Gitignore   bool   `json:"gitignore,omitempty"`
-	FollowLinks bool   `json:"followLinks,omitempty"`
-	NamesOnly   bool   `json:"namesOnly,omitempty"`
+	Paths        []text `json:"paths,omitempty"`
+	Globs        []text `json:"globs,omitempty"`
+	Exclude      []text `json:"exclude,omitempty"`
+	Gitignore    bool   `json:"gitignore,omitempty"`
+	FollowLinks  bool   `json:"followLinks,omitempty"`
+	NamesOnly    bool   `json:"namesOnly,omitempty"`
+	AllowMissing bool   `json:"allowMissing,omitempty"`
 }
 
 func spellSelection(s settle.Selection) string {
 	data, _ := json.Marshal(storedSelection{ // cannot fail: it is strings and booleans
-		Paths:       convert[text](s.Paths),
-		Globs:       convert[text](s.Globs),
-		Exclude:     convert[text](s.Exclude),
-		Gitignore:   s.Gitignore,
-		FollowLinks: s.FollowLinks,
-		NamesOnly:   s.NamesOnly,
+		Paths:        convert[text](s.Paths),
+		Globs:        convert[text](s.Globs),
+		Exclude:      convert[text](s.Exclude),
+		Gitignore:    s.Gitignore,
+		FollowLinks:  s.FollowLinks,
+		NamesOnly:    s.NamesOnly,
+		AllowMissing: s.AllowMissing,
 	})
 	return string(data)
 }
@@ -137,12 +139,13 @@ func (q Question) selection() (settle.Selection, error) {
 	var s storedSelection
 	err := json.Unmarshal([]byte(q.spelledSelection()), &s)
 	return settle.Selection{
-		Paths:       convert[string](s.Paths),
-		Globs:       convert[string](s.Globs),
-		Exclude:     convert[string](s.Exclude),
-		Gitignore:   s.Gitignore,
-		FollowLinks: s.FollowLinks,
-		NamesOnly:   s.NamesOnly,
+		Paths:        convert[string](s.Paths),
+		Globs:        convert[string](s.Globs),
+		Exclude:      convert[string](s.Exclude),
+		Gitignore:    s.Gitignore,
+		FollowLinks:  s.FollowLinks,
+		NamesOnly:    s.NamesOnly,
+		AllowMissing: s.AllowMissing,
 	}, err
 }
 

@@ -9,9 +9,12 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/fsclock/fsclock/fsmodel"
 	"github.com/fsclock/fsclock/settle"
+	"github.com/fsclock/fsclock/settle/aferodisk"
 	"github.com/fsclock/fsclock/settle/cache"
 	"github.com/fsclock/fsclock/settle/store"
 )
@@ -276,5 +279,37 @@ func TestNoFaultChangesAResult(t *testing.T) {
 		if reached = calls >= fault; !reached && fault < 50 {
 			t.Fatalf("only %d calls were made to fail", fault)
 		}
+	}
+}
+
+func TestAHangingRemoteFolderCostsOneTimeOut(t *testing.T) {
+	for _, hangs := range []fsmodel.OpKind{fsmodel.OpOpen, fsmodel.OpRead, fsmodel.OpWrite} {
+		synctest.Test(t, func(t *testing.T) {
+			server := fsmodel.New(fsmodel.Linux250Hz)
+			newCheckout := func() *world {
+				w := newWorld(t, "a", "A", "b", "B", "c", "C")
+				w.opts.Settle.Workers, w.opts.Remote = 2, store.NewDir("/cache", store.DirOptions{Disk: aferodisk.New(server)})
+				return w
+			}
+			each(newCheckout(), attachRule(), "a", "b")
+			if _, stats := each(newCheckout(), attachRule(), "a", "b"); stats.Remote != 2 {
+				t.Fatalf("while it answers: %v", stats)
+			}
+
+			back := make(chan struct{})
+			defer close(back)
+			server.SetHook(func(op fsmodel.Op) error {
+				if op.Kind == hangs && (hangs != fsmodel.OpRead || strings.Contains(op.Path, "/blobs/")) {
+					<-back
+				}
+				return nil
+			})
+			w, began := newCheckout(), time.Now()
+			w.opts.Jobs = 1
+			results, _ := each(w, attachRule(), "a", "b", "c")
+			if waited := time.Since(began); len(results) != 3 || waited != 3*time.Second || len(w.warnings) != 1 {
+				t.Errorf("hanging in %s: %d results after %v, with the warnings %v", hangs, len(results), waited, w.warnings)
+			}
+		})
 	}
 }

@@ -166,6 +166,7 @@ func expect[T any](w *world, rule *cache.Rule[T], subject, want string) cache.Re
 	return result
 }
 
+//settlevet:ignore the tests' rules are checked by what they return
 func pure[T any](name string, do func(*cache.Task) (T, error)) *cache.Rule[T] {
 	return &cache.Rule[T]{Name: name, Purity: cache.Pure, Do: do}
 }

@@ -23,14 +23,17 @@ const (
 // speaks of the machine or the folder's path. So any number of processes and
 // machines may share it without locks, and it may be copied, merged or deleted.
 type Dir struct {
-	fsys   disk.FS
-	folder *statefile.Folder
+	fsys     disk.FS
+	folder   *statefile.Folder
+	readOnly bool
 }
 
 // DirOptions configures a Dir. The zero value is the usual choice.
 type DirOptions struct {
 	// Disk is a settle.Disk. The default is the operating system's.
 	Disk disk.FS
+	// ReadOnly makes every write of an entry, blob or pin fail with ErrReadOnly.
+	ReadOnly bool
 }
 
 // NewDir names a store. The folder is made on the first write.
@@ -38,7 +41,7 @@ func NewDir(path string, opts DirOptions) *Dir {
 	if opts.Disk == nil {
 		opts.Disk = disk.Native()
 	}
-	return &Dir{fsys: opts.Disk, folder: statefile.NewFolder(opts.Disk, path)}
+	return &Dir{fsys: opts.Disk, folder: statefile.NewFolder(opts.Disk, path), readOnly: opts.ReadOnly}
 }
 
 // String returns the folder's path.
@@ -132,6 +135,9 @@ func (d *Dir) Put(ctx context.Context, key Key, entry Entry) error {
 }
 
 func (d *Dir) replace(ctx context.Context, name string, fill func(io.Writer) error) error {
+	if d.readOnly {
+		return ErrReadOnly
+	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}

@@ -115,6 +115,10 @@ func TestErrorsNameTheCauseAndTheLine(t *testing.T) {
 		{"[cache]\nmax_size = '-1GB'", ":2:", "-1GB"},
 		{"[cache]\nmax_size = '9999999999TB'", ":2:", "size"},
 		{"\n\ntrust = \"none", ":3:", "string"},
+		{"\nexclude = ['/x.log']", ":2:", `leave out the first "/"`},
+		{"\nremote = “x”", ":2:", "U+201C"},
+		{"\ntrust\u00a0= 'auto'", ":2:", "U+00A0"},
+		{"\ntrust =\u00a0'auto'", ":2:", "U+00A0"},
 		{strings.Repeat("#", maxFileSize+1), "", "limit"},
 	} {
 		_, err := load(t, test.text, nil)

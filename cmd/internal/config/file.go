@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
@@ -51,6 +52,9 @@ type (
 func (p *pattern) UnmarshalText(text []byte) error {
 	if p.glob = string(text); strings.HasPrefix(p.glob, "!") {
 		return fmt.Errorf(`%q: a glob cannot be negated; write \! for a name that starts with "!"`, p.glob)
+	}
+	if strings.HasPrefix(p.glob, "/") { // as in .gitignore
+		return fmt.Errorf(`%q: a glob starts at the root already, so leave out the first "/"`, p.glob)
 	}
 	return settle.CheckGlob(p.glob)
 }
@@ -112,8 +116,11 @@ func locate(path string, data []byte, err error) error {
 	if !errors.As(err, &bad) && !errors.As(firstNonString(data), &bad) {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	line, _ := bad.Position()
+	line, column := bad.Position()
 	cause := strings.TrimPrefix(err.Error(), "toml: ")
+	if char := charAt(data, line, column); char >= utf8.RuneSelf { // the decoder would name only its first byte
+		cause = fmt.Sprintf("unexpected %#U; type plain quotes and spaces", char)
+	}
 	if key := bad.Key(); len(key) > 0 {
 		if example, known := examples(key[len(key)-1]); known && strings.HasPrefix(cause, "cannot decode") {
 			cause = "want a value like " + example
@@ -124,6 +131,17 @@ func locate(path string, data []byte, err error) error {
 		cause += "; put a value that holds a backslash in 'single quotes'"
 	}
 	return fmt.Errorf("%s:%d: %s", path, line, cause)
+}
+
+// charAt takes a position as the decoder gives it: from 1, and in bytes.
+func charAt(data []byte, line, column int) rune {
+	text, _ := io.ReadAll(asUTF8(data)) // the decoder has read it
+	lines := bytes.Split(text, []byte("\n"))
+	if line > len(lines) || column > len(lines[line-1]) {
+		return 0
+	}
+	char, _ := utf8.DecodeRune(lines[line-1][column-1:])
+	return char
 }
 
 // examples stands in for the decoder's account of a wrong type, which names Go's types.

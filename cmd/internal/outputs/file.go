@@ -8,7 +8,8 @@
 //  3. It has the same origin as its replacement, so that an old result of a
 //     formatter cannot undo an edit that a newer result has absorbed.
 //
-// Otherwise the restore fails and the caller runs the command.
+// Nor does it bring back a deleted file that was made from someone's own.
+// In each case the restore fails and the caller runs the command.
 package outputs
 
 import (

@@ -90,6 +90,8 @@ func (p *Plan) want(file, now File, exists bool) error {
 	}
 	step := replacement{File: file}
 	switch {
+	case !exists && file.Origin != settle.Digest{}:
+		return fmt.Errorf("%s is gone, and the command may have made it from what was there", file.Path)
 	case !exists:
 	case now.Kind == settle.Dir || file.Kind == settle.Dir: // no rename does this
 		if err := p.drop(now); err != nil {

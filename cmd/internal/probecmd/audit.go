@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fsclock/fsclock/clockprobe/audit"
+	"github.com/fsclock/fsclock/cmd/internal/terminal"
 )
 
 type auditFlags struct {
@@ -70,9 +71,13 @@ func runAudit(cmd *cobra.Command, args []string, flags auditFlags) error {
 		return err
 	}
 
-	progress := showProgress(&options)
+	progress := terminal.NewProgress(cmd.ErrOrStderr())
+	progress.Show("preparing")
+	options.Progress = func(hazard audit.Hazard, done, total int) {
+		progress.Show(fmt.Sprintf("%d/%d %s", done+1, total, hazard.Title))
+	}
 	table, err := audit.Run(cmd.Context(), dir, options)
-	progress.clear()
+	progress.Show("")
 	if err != nil {
 		return err
 	}
@@ -93,8 +98,8 @@ func runAudit(cmd *cobra.Command, args []string, flags auditFlags) error {
 	return nil
 }
 
-func (f auditFlags) auditOptions() (audit.Options, error) {
-	options := f.options
+func (f auditFlags) auditOptions() (options audit.Options, err error) {
+	options = f.options
 	switch {
 	case options.Tries < 1:
 		return options, fmt.Errorf("--tries must be from 1 to %d", audit.MaxTries)
@@ -106,19 +111,8 @@ func (f auditFlags) auditOptions() (audit.Options, error) {
 		return options, errors.New("--setup needs a command to audit, after --")
 	}
 
-	hazards := audit.Hazards()
-	var names []string
-	for _, hazard := range hazards {
-		names = append(names, hazard.Name)
-	}
-	for _, name := range f.hazards {
-		i := slices.Index(names, name)
-		if i < 0 {
-			return options, fmt.Errorf("no hazard is named %q; there are %s", name, strings.Join(names, ", "))
-		}
-		options.Hazards = append(options.Hazards, hazards[i])
-	}
-	return options, nil
+	options.Hazards, err = choose("hazard", f.hazards, audit.Hazards(), func(h audit.Hazard) string { return h.Name })
+	return options, err
 }
 
 // commandName avoids blaming the shell that merely runs the tool.

@@ -3,18 +3,16 @@ package probecmd
 import (
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/fsclock/fsclock/clockprobe/audit"
-	"github.com/fsclock/fsclock/cmd/internal/terminal"
 )
 
 func printAudit(w io.Writer, table audit.Table, showReuse bool) error {
 	var text strings.Builder
 	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(columns, "Stale results in %d tries\thazard\t%s\n", table.Unedited[0].Tries, strings.Join(table.Subjects, "\t"))
+	fmt.Fprintf(columns, "Stale results out of %d\thazard\t%s\n", table.Unedited[0].Tries, strings.Join(table.Subjects, "\t"))
 	var skipped []audit.Row
 	for _, row := range table.Rows {
 		if row.Skipped != "" {
@@ -69,31 +67,4 @@ func auditAsJSON(table audit.Table) []auditJSON {
 		}
 	}
 	return objects
-}
-
-// A progressLine is rewritten in place on a terminal, and absent elsewhere.
-type progressLine struct {
-	width int
-}
-
-func showProgress(options *audit.Options) *progressLine {
-	line := new(progressLine)
-	if terminal.Is(os.Stderr) {
-		line.show("preparing")
-		options.Progress = func(hazard audit.Hazard, done, total int) {
-			line.show(fmt.Sprintf("%d/%d %s", done+1, total, hazard.Title))
-		}
-	}
-	return line
-}
-
-func (l *progressLine) show(text string) {
-	l.width = max(l.width, len(text))
-	fmt.Fprintf(os.Stderr, "\r%-*s\r", l.width, text)
-}
-
-func (l *progressLine) clear() {
-	if l.width > 0 {
-		l.show("")
-	}
 }

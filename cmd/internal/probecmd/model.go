@@ -53,24 +53,19 @@ It exits with 1 if settle's own rule fails, or if a replayed timeline is stale.`
 }
 
 func (f *modelFlags) run(cmd *cobra.Command) (err error) {
-	if f.options.Rules, err = lookUpEach(f.rules, model.RuleNamed); err != nil {
+	if f.options.Rules, err = choose("rule", f.rules, model.Rules(), func(r model.Rule) string { return r.Name }); err != nil {
 		return err
 	}
-	if f.options.Profiles, err = lookUpEach(f.profiles, fsmodel.ProfileNamed); err != nil {
+	if f.options.Profiles, err = choose("profile", f.profiles, fsmodel.Profiles(), func(p fsmodel.Profile) string { return p.Name }); err != nil {
 		return err
 	}
 	if f.replay != "" {
 		return f.runReplay(cmd.OutOrStdout())
 	}
-	if stderr := cmd.ErrOrStderr(); terminal.Is(stderr) {
-		f.options.Progress = func(done, total int) {
-			fmt.Fprint(stderr, "\r\x1b[K")
-			if done < total {
-				fmt.Fprintf(stderr, "checked %d of %d", done, total)
-			}
-		}
-	}
+	progress := terminal.NewProgress(cmd.ErrOrStderr())
+	f.options.Progress = func(done, total int) { progress.Show(fmt.Sprintf("checked %d of %d", done, total)) }
 	cells := model.Table(cmd.Context(), f.options)
+	progress.Show("")
 	if err := cmd.Context().Err(); err != nil {
 		return err
 	}
@@ -84,21 +79,6 @@ func (f *modelFlags) run(cmd *cobra.Command) (err error) {
 		}
 	}
 	return errors.Join(f.draw(first), modelFinding(cells))
-}
-
-// lookUpEach drops repeated names.
-func lookUpEach[T any](names []string, lookUp func(string) (T, error)) ([]T, error) {
-	var found []T
-	for i, name := range names {
-		value, err := lookUp(name)
-		if err != nil {
-			return nil, err
-		}
-		if slices.Index(names, name) == i {
-			found = append(found, value)
-		}
-	}
-	return found, nil
 }
 
 func (f *modelFlags) draw(found *fsmodel.Counterexample) error {

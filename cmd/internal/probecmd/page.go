@@ -3,10 +3,10 @@ package probecmd
 import (
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
+
+	"github.com/fsclock/fsclock/cmd/internal/terminal"
 )
 
 const (
@@ -23,10 +23,7 @@ func (p *page) heading(path string) {
 	if p.text.Len() > 0 {
 		p.blank()
 	}
-	if !utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl) {
-		path = strconv.Quote(path)
-	}
-	p.text.WriteString(path + "\n")
+	p.text.WriteString(terminal.Printable(path) + "\n")
 }
 
 func (p *page) blank() {

@@ -9,18 +9,13 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fsclock/fsclock/cmd/internal/terminal"
-)
-
-const (
-	exitFinding     = 1
-	exitError       = 2
-	exitInterrupted = 130
 )
 
 // A finding is bad news from a command that worked, such as a stale result.
@@ -38,27 +33,16 @@ func Main() int {
 	if err == nil {
 		return 0
 	}
-	if ctx.Err() != nil {
-		fmt.Fprintln(os.Stderr, "clockprobe: interrupted")
-		return exitInterrupted
+	status := terminal.Fail(os.Stderr, "clockprobe", err, ctx.Err() != nil)
+	if _, ok := errors.AsType[finding](err); ok && status == terminal.ExitError {
+		return terminal.ExitFinding
 	}
-	for line := range strings.SplitSeq(err.Error(), "\n") {
-		fmt.Fprintln(os.Stderr, "clockprobe:", line)
-	}
-	if _, ok := errors.AsType[finding](err); ok {
-		return exitFinding
-	}
-	return exitError
+	return status
 }
 
 func newRootCommand() *cobra.Command {
 	root := newMeasureCommand()
-	root.Version = terminal.Version()
-	root.SilenceErrors = true
-	root.SilenceUsage = true
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w (see '%s --help')", err, cmd.CommandPath())
-	})
+	terminal.Prepare(root)
 	root.AddCommand(
 		newExplainCommand(),
 		newAuditCommand(),
@@ -71,4 +55,22 @@ func printJSON[T any](w io.Writer, value T) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)
+}
+
+// choose returns the items that a flag names, each once.
+func choose[T any](what string, names []string, all []T, nameOf func(T) string) (chosen []T, err error) {
+	known := make([]string, len(all))
+	for i, item := range all {
+		known[i] = nameOf(item)
+	}
+	for i, name := range names {
+		at := slices.Index(known, name)
+		if at < 0 {
+			return nil, fmt.Errorf("unknown %s %q: choose from %s", what, name, strings.Join(known, ", "))
+		}
+		if slices.Index(names, name) == i {
+			chosen = append(chosen, all[at])
+		}
+	}
+	return chosen, nil
 }

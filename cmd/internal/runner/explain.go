@@ -16,7 +16,11 @@ const maxListed = 20
 func (r *Runner) explain(done cache.Result[result], note note) {
 	label := r.job(done.Subject).label()
 	if done.Outcome == cache.Ran {
-		sayList(r, label+"miss: ", done.Reasons())
+		reasons := done.Reasons()
+		if slices.Contains(reasons, cache.Reason{Cause: cache.ArgumentChanged, Name: "0"}) {
+			reasons = []cache.Reason{{Cause: cache.New}} // the nearest result is another program's
+		}
+		sayList(r, label+"miss: ", reasons)
 		return
 	}
 	origin := "this machine's store"

@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/fsclock/fsclock/cmd/internal/terminal"
 	"github.com/fsclock/fsclock/settle/cachefact"
 )
 
@@ -15,7 +16,9 @@ const maxLabel = 1000
 func printFactGraph(out io.Writer, state *cachefact.State) {
 	// Graphviz gives a meaning to \N and the like, and to HTML entities.
 	escaper := strings.NewReplacer(`\`, `\\`, `"`, `\"`, `&`, `&amp;`)
-	label := func(text string) string { return escaper.Replace(fmt.Sprintf("%.*s", maxLabel, printable(text))) }
+	label := func(text string) string {
+		return escaper.Replace(fmt.Sprintf("%.*s", maxLabel, terminal.Printable(text)))
+	}
 
 	shown := make(map[uint64]bool, len(state.Results))
 	for _, result := range state.Results {

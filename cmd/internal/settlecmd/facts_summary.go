@@ -5,10 +5,10 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 
+	"github.com/fsclock/fsclock/cmd/internal/terminal"
 	"github.com/fsclock/fsclock/settle/cachefact"
 )
 
@@ -29,7 +29,7 @@ func printFactSummary(w io.Writer, state *cachefact.State) {
 	}
 	if start := state.Start; start != nil {
 		engine := strings.TrimSpace(start.EngineName + " " + start.EngineVersion)
-		fmt.Fprintf(out, "Engine\t%s\n", printable(engine))
+		fmt.Fprintf(out, "Engine\t%s\n", terminal.Printable(engine))
 		fmt.Fprintf(out, "Results\t%d at the start, %d at the end\n", start.RestoredResults, len(state.Results))
 	} else {
 		fmt.Fprintf(out, "Results\t%d at the end\n", len(state.Results))
@@ -47,7 +47,7 @@ func printFactSummary(w io.Writer, state *cachefact.State) {
 		fmt.Fprintln(out, "\nLast removed")
 	}
 	for _, removal := range state.Removals[max(0, len(state.Removals)-shownRemovals):] {
-		fmt.Fprintf(out, "  %s\t%s\n", printable(resultName(removal.TypeName, removal.Field, removal.ID)), removalWords(removal.Reason))
+		fmt.Fprintf(out, "  %s\t%s\n", terminal.Printable(resultName(removal.TypeName, removal.Field, removal.ID)), removalWords(removal.Reason))
 	}
 }
 
@@ -75,7 +75,7 @@ func printRuleTable(out io.Writer, results []cachefact.Entry) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(rules)) {
 		counts := rules[name]
-		fmt.Fprintf(out, "%s\t%d\t%d\t%d\t%d\t%d\n", printable(name),
+		fmt.Fprintf(out, "%s\t%d\t%d\t%d\t%d\t%d\n", terminal.Printable(name),
 			counts.origins[cachefact.OriginComputed], counts.origins[cachefact.OriginImported],
 			counts.origins[cachefact.OriginRestored], counts.pinned, counts.outputs)
 	}
@@ -92,17 +92,9 @@ func removalWords(reason cachefact.RemovedReason) string {
 	case cachefact.RemovedSessionRelease:
 		return "dropped at the end of a run"
 	}
-	return printable(string(reason))
+	return terminal.Printable(string(reason))
 }
 
 func resultName(rule, subject string, id uint64) string {
 	return strings.TrimSpace(fmt.Sprintf("#%d %s %s", id, rule, subject))
-}
-
-// printable quotes text that would otherwise break a line or steer a terminal.
-func printable(text string) string {
-	if strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsGraphic(r) }) {
-		return strconv.QuoteToGraphic(text)
-	}
-	return text
 }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -19,11 +18,7 @@ import (
 // exitStatus is an error that only sets the exit status: all has been said.
 type exitStatus int
 
-const (
-	exitFinding     exitStatus = 1 // the command worked, and found changes or a lie
-	exitError       exitStatus = 2
-	exitInterrupted exitStatus = 130
-)
+const exitFinding exitStatus = terminal.ExitFinding
 
 func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
 
@@ -54,14 +49,7 @@ func Execute(ctx context.Context, args []string, stdout, stderr io.Writer, disk 
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
-	if errors.Is(err, context.Canceled) {
-		a.say("interrupted")
-		return int(exitInterrupted)
-	}
-	for line := range strings.SplitSeq(strings.TrimSpace(err.Error()), "\n") {
-		a.say("%s", line)
-	}
-	return int(exitError)
+	return terminal.Fail(stderr, "settle", err, errors.Is(err, context.Canceled))
 }
 
 // say writes one line to stderr.
@@ -79,15 +67,10 @@ func (a *app) newRootCommand() *cobra.Command {
   settle status --mark               what changed since last time
   settle run -o bin -- make          run make, or replay it
   settle each '**/*.go' -i {} -- gofmt -l {}`,
-		Version:       terminal.Version(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
 	}
+	terminal.Prepare(root)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w (see '%s --help')", err, cmd.CommandPath())
-	})
 	root.PersistentFlags().StringVarP(&a.root, "directory", "C", ".", "use `DIR` as the root")
 	root.MarkPersistentFlagDirname("directory")
 	root.AddCommand(

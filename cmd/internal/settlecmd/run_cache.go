@@ -3,7 +3,6 @@ package settlecmd
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -73,28 +72,11 @@ func (a *app) withCache(ctx context.Context, opts cache.Options, facts string, u
 	return c.Stats(), err
 }
 
-func (a *app) printCacheStats(s settings, stats cache.Stats) {
-	counts := resultCounts{stats.Hits, stats.Misses, stats.Invalidated, stats.Writes}
-	a.printStats(s, stats.Stats, counts, fmt.Sprintf("remote=%d", stats.Remote))
-}
-
 func isURL(remote string) bool { return strings.Contains(remote, "://") }
 
 func openRemote(settings config.Cache) (store.Store, error) {
 	if isURL(settings.Remote) {
 		return httpstore.New(settings.Remote, httpstore.Options{Token: settings.RemoteToken, ReadOnly: settings.RemoteReadOnly})
 	}
-	folder := store.NewDir(filepath.ToSlash(settings.Remote), store.DirOptions{})
-	if settings.RemoteReadOnly {
-		return readOnly{folder}, nil
-	}
-	return folder, nil
-}
-
-type readOnly struct{ store.Store }
-
-func (readOnly) Put(context.Context, store.Key, store.Entry) error { return store.ErrReadOnly }
-
-func (readOnly) PutBlob(context.Context, store.Blob, func() (io.ReadCloser, error)) error {
-	return store.ErrReadOnly
+	return store.NewDir(filepath.ToSlash(settings.Remote), store.DirOptions{ReadOnly: settings.RemoteReadOnly}), nil
 }

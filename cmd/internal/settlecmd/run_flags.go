@@ -106,8 +106,8 @@ func (a *app) runCached(cmd *cobra.Command, f *runFlags, s settings, job *runner
 	if err != nil {
 		return err
 	}
-	s.disabledBy = cmp.Or(s.disabledBy, job.Disabled(), stats.Disabled)
-	a.printCacheStats(s, stats)
+	s.disabledBy = cmp.Or(s.disabledBy, job.Disabled())
+	a.printStats(s, stats)
 	if code != 0 {
 		return exitStatus(code)
 	}

@@ -72,20 +72,14 @@ func (a *app) attend(ctx context.Context, cancel func(), ix *settle.Index) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop() // a second signal ends the process at once
 	defer cancel()
-	var ticks <-chan time.Time
-	if terminal.Is(a.stderr) {
-		ticks = time.Tick(progressEvery)
-	}
-	for shown := ""; ; {
+	progress := terminal.NewProgress(a.stderr)
+	defer progress.Show("")
+	for ticks := time.Tick(progressEvery); ; {
 		select {
 		case <-ticks:
 			stats := ix.Stats()
-			shown = fmt.Sprintf("settle: %d files checked, %d MiB read", stats.Files, stats.Bytes>>20)
-			fmt.Fprint(a.stderr, "\r", shown)
+			progress.Show(fmt.Sprintf("settle: %d files checked, %d MiB read", stats.Files, stats.Bytes>>20))
 		case <-ctx.Done():
-			if shown != "" {
-				fmt.Fprint(a.stderr, "\r", strings.Repeat(" ", len(shown)), "\r")
-			}
 			return
 		}
 	}

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fsclock/fsclock/settle"
+	"github.com/fsclock/fsclock/settle/cache"
 )
 
 type statusFlags struct {
@@ -55,12 +55,8 @@ func (a *app) status(cmd *cobra.Command, f *statusFlags, args []string) error {
 		return err
 	}
 
-	// A named path may have been deleted, which is a change and not an error.
 	sel := s.selection(a.root, args)
-	for _, path := range sel.Paths {
-		sel.Globs = append(sel.Globs, settle.EscapeGlob(filepath.ToSlash(path)))
-	}
-	sel.Paths = nil
+	sel.AllowMissing = true // a path that was deleted is a change, not an error
 	snapshot, err := a.scan(cmd.Context(), ix, sel)
 	if err != nil {
 		return err
@@ -79,7 +75,7 @@ func (a *app) status(cmd *cobra.Command, f *statusFlags, args []string) error {
 			return fmt.Errorf("the mark was not moved: %w", err)
 		}
 	}
-	a.printStats(s, ix.Stats(), resultCounts{})
+	a.printStats(s, cache.Stats{Stats: ix.Stats()})
 	if f.exitCode && len(changes) > 0 {
 		return exitFinding
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fsclock/fsclock/settle"
+	"github.com/fsclock/fsclock/settle/cache"
 )
 
 type sumFlags struct {
@@ -72,7 +73,7 @@ func (a *app) sum(cmd *cobra.Command, f *sumFlags, args []string) error {
 	} else {
 		err = a.printFileDigests(f.list, snapshot)
 	}
-	a.printStats(s, ix.Stats(), resultCounts{})
+	a.printStats(s, cache.Stats{Stats: ix.Stats()})
 	if err == nil && len(lies) > 0 {
 		return exitFinding
 	}

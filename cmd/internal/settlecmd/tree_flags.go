@@ -1,13 +1,14 @@
 package settlecmd
 
 import (
+	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fsclock/fsclock/cmd/internal/config"
 	"github.com/fsclock/fsclock/settle"
+	"github.com/fsclock/fsclock/settle/cache"
 )
 
 // treeFlags are the flags of every command that looks at the tree.
@@ -74,18 +75,9 @@ func (a *app) indexOptions(s settings) settle.Options {
 	return opts
 }
 
-// resultCounts are the result cache's part of --cache-stats.
-type resultCounts struct{ hits, misses, invalidated, writes int64 }
-
-// printStats prints the --cache-stats line, with any further key=number pairs, if it was asked for.
-func (a *app) printStats(s settings, files settle.Stats, results resultCounts, more ...string) {
-	switch {
-	case !s.cacheStats:
-	case s.disabledBy != "":
-		fmt.Fprintf(a.stderr, "Cache: disabled (%s)\n", s.disabledBy)
-	default:
-		line := fmt.Sprintf("files=%d reused=%d read=%d unsettled=%d hits=%d misses=%d invalidated=%d writes=%d",
-			files.Files, files.Reused, files.Read, files.Unsettled, results.hits, results.misses, results.invalidated, results.writes)
-		fmt.Fprintln(a.stderr, strings.Join(append([]string{line}, more...), " "))
+// printStats prints the --cache-stats line, if it was asked for.
+func (a *app) printStats(s settings, stats cache.Stats) {
+	if stats.Disabled = cmp.Or(s.disabledBy, stats.Disabled); s.cacheStats {
+		fmt.Fprintln(a.stderr, stats)
 	}
 }

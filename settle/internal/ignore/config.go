@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/fsclock/fsclock/settle/internal/disk"
 )
 
 const maxIncludeDepth = 10 // git's own limit
@@ -65,7 +67,7 @@ func loadConfig(files reader, gitDir, commonDir string) (config, error) {
 }
 
 func (l *configLoader) load(name string, depth int) error {
-	if !isAbs(name) {
+	if !disk.IsAbs(name) {
 		return nil
 	}
 	if depth > maxIncludeDepth {
@@ -136,7 +138,7 @@ func (l *configLoader) inGitDir(glob, folder string, ignoreCase bool) bool {
 	glob = l.expandHome(glob)
 	if rest, isRelative := strings.CutPrefix(glob, "./"); isRelative {
 		glob = folder + rest
-	} else if !isAbs(glob) {
+	} else if !disk.IsAbs(glob) {
 		glob = "**/" + glob
 	}
 	if strings.HasSuffix(glob, "/") {

@@ -80,7 +80,7 @@ func (r reader) resolve(abs string) string {
 			continue
 		}
 		links++
-		if target = filepath.ToSlash(target); isAbs(target) {
+		if target = filepath.ToSlash(target); disk.IsAbs(target) {
 			volume, target = cutVolume(target)
 			done = "/"
 		}
@@ -94,11 +94,9 @@ func cutVolume(abs string) (volume, rest string) {
 	return abs[:n], abs[n:]
 }
 
-func isAbs(name string) bool { return strings.HasPrefix(name, "/") || filepath.IsAbs(name) }
-
 // from makes name absolute. The folder ends in "/".
 func from(folder, name string) string {
-	if name = filepath.ToSlash(name); isAbs(name) {
+	if name = filepath.ToSlash(name); disk.IsAbs(name) {
 		return name
 	}
 	return folder + name
