@@ -168,6 +168,8 @@ func (s *spy) OpenDir(path string) (disk.Dir, error) {
 	return spyDir{dir, s, "."}, err
 }
 
+func (s *spy) Lstat(path string) (disk.Stat, error) { return s.stat(s.FS.Lstat(path)) }
+
 func (s *spy) Clock() disk.Clock {
 	clock := s.FS.Clock()
 	clock.Origin = clock.Origin.Add(-s.steppedBack)

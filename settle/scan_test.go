@@ -207,3 +207,31 @@ func changesBetween(was, now map[string]settle.Digest) (changes []settle.Change)
 	slices.SortFunc(changes, func(a, b settle.Change) int { return strings.Compare(a.Path, b.Path) })
 	return changes
 }
+
+func TestAWarmScanOfNamesStillFollowsLinks(t *testing.T) {
+	tr := newTree(t, "src/a", "elsewhere/b.go")
+	tr.link("src/link", "../elsewhere")
+	tr.settle()
+	sel := settle.Selection{Globs: []string{"src/**/*.go"}, NamesOnly: true, FollowLinks: true}
+	sel.Paths = []string{"src/a"} // its stat makes the mount known, so that src can be recalled
+	index := tr.open(settle.Options{})
+	for _, state := range []string{"cold", "warm"} {
+		snapshot, err := index.Scan(t.Context(), sel)
+		tr.must(err)
+		if _, found := snapshot.Lookup("elsewhere/b.go"); !found {
+			t.Errorf("%s: got %s", state, pathsOf(snapshot))
+		}
+	}
+}
+
+func TestEntryStopsAtALinkAndMissingPathsMayBeAllowed(t *testing.T) {
+	tr := newTree(t, "a")
+	tr.link("link", "a")
+	index := tr.open(settle.Options{})
+	entry, err := index.Entry(t.Context(), "link")
+	tr.must(err)
+	equal(t, "the entry", entry, settle.Entry{Path: "link", Kind: settle.Symlink, Digest: settle.SHA256.Sum([]byte("a"))})
+
+	snapshot := tr.scan(settle.Selection{Paths: []string{"a", "go[n]e"}, AllowMissing: true})
+	equal(t, "unmatched", snapshot.Unmatched(), []string{"go[n]e"})
+}

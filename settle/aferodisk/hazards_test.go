@@ -2,7 +2,9 @@ package aferodisk_test
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 	"syscall"
@@ -292,6 +294,44 @@ func TestAnyOneCallMayFail(t *testing.T) {
 			if failed.Kind != "" {
 				calls = failing + 1
 			}
+		}
+	}
+}
+
+// The second call knows the mount, and may then try a stat by path.
+func TestSingleFilesAreOpenedWhereAttributesAreCached(t *testing.T) {
+	m := newMachine(t, fsmodel.NFSBehind)
+	m.opts.Trust = settle.TrustStamps
+	m.wantFresh(2)
+	index := open(t, m.FS, root, m.opts)
+	_, err := index.File(t.Context(), "a.txt")
+	must(t, err)
+	m.write(fileA, "a2")
+	entry, err := index.File(t.Context(), "a.txt")
+	if err != nil || entry.Digest != settle.SHA256.Sum([]byte("a2")) {
+		t.Errorf("got %v, %v after an edit on the server", entry, err)
+	}
+}
+
+func TestThousandsOfSingleFilesAreAllKept(t *testing.T) {
+	m := newMachine(t, fsmodel.Linux250Hz)
+	var names []string
+	for i := range 2500 {
+		names = append(names, fmt.Sprintf("many/d%d/f%d", i%50, i))
+		must(t, m.MkdirAll(root+"/"+path.Dir(names[i]), 0o777))
+		m.write(root+"/"+names[i], names[i])
+	}
+	m.Advance(time.Hour)
+	for _, wantRead := range []int{len(names), 0} {
+		index := open(t, m.FS, root, m.opts)
+		for _, name := range names {
+			if entry, err := index.File(t.Context(), name); err != nil || entry.Digest != settle.SHA256.Sum([]byte(name)) {
+				t.Fatalf("%s: got %v, %v", name, entry, err)
+			}
+		}
+		must(t, index.Save())
+		if read := index.Stats().Read; read != int64(wantRead) {
+			t.Errorf("read %d files, want %d", read, wantRead)
 		}
 	}
 }

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -293,4 +295,21 @@ func FuzzLedger(f *testing.F) {
 			t.Errorf("%d entries from %d bytes", len(held), len(body))
 		}
 	})
+}
+
+func TestManyFilesAreRestoredSideBySide(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
+	b := newBench(t)
+	set := b.tree.Set([]string{"out"})
+	stored := b.run(set, func() {
+		for i := range 99 {
+			b.write(fmt.Sprintf("out/%d/%d/f", i%3, i), fmt.Sprint(i))
+		}
+	})
+	want := b.files()
+	b.check(os.RemoveAll(filepath.Join(b.root, "out")))
+	b.check(b.restore(set, stored))
+	if got := b.files(); !maps.Equal(got, want) {
+		t.Errorf("got %v", got)
+	}
 }

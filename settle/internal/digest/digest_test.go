@@ -27,7 +27,7 @@ func TestAFileHashesAsItsBytesWhateverSizeItClaimed(t *testing.T) {
 func TestAWriterHashesLongAndShortInputsInTurn(t *testing.T) {
 	for _, algorithm := range []Algorithm{SHA256, BLAKE3} {
 		w := Writer{Algorithm: algorithm}
-		for _, lines := range []int{3, bufferSize, 0, 3} {
+		for _, lines := range []int{3, bufferSize + 1, 0, 3} {
 			var all []byte
 			for i := range lines {
 				all, w.Buffer = append(all, byte(i), 1), append(w.Buffer, byte(i), 1)
