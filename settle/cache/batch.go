@@ -54,7 +54,7 @@ func (b *batch[T]) consults() bool { return b.bound.table != nil && !b.cache.opt
 func (b *batch[T]) newJob(subject string, caller *Task) *job[T] {
 	job := &job[T]{subject: subject, caller: caller}
 	if b.consults() {
-		job.last = b.bound.table.row(subject)
+		job.last, job.expected = b.bound.table.row(subject), b.bound.expected(subject)
 	}
 	return job
 }
@@ -161,6 +161,8 @@ func (b *batch[T]) lookAll(from, to int) []*job[T] {
 		job := b.newJob(b.subjects[i], nil)
 		if job.last != nil {
 			questions = append(questions, questionsOf(job.last.seen)...)
+		} else {
+			questions = append(questions, job.expected...)
 		}
 		bySubject[i-from], jobs = job, append(jobs, job)
 	}

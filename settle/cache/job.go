@@ -9,9 +9,10 @@ import (
 
 // job is a task that needs more than a glance at the packed table.
 type job[T any] struct {
-	subject string
-	caller  *Task
-	last    *row // the task's last result in this root, if any
+	subject  string
+	caller   *Task
+	last     *row // the task's last result in this root, if any
+	expected []Question
 
 	found  *row // a result that holds now, if any
 	origin Origin
@@ -47,7 +48,7 @@ func (b *batch[T]) look(job *job[T]) {
 			job.miss.reason = &Reason{Cause: Unavailable}
 		}
 	}
-	search := search{run: b.run, rule: b.bound, task: taskKey(b.bound.key, job.subject), dry: b.dry}
+	search := search{run: b.run, rule: b.bound, task: taskKey(b.bound.key, job.subject), expected: job.expected, dry: b.dry}
 	search.stores(func(found *row, origin Origin, source store.Store) bool { return b.take(job, found, origin, source) })
 	if job.found != nil && !b.dry {
 		b.bound.table.put(job.subject, job.found)

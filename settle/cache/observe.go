@@ -32,6 +32,18 @@ type Inputs struct {
 	Writes func(path string) bool
 }
 
+// Questions returns what Observe records for these inputs, for Rule.Expect. That
+// holds if Files are relative, none is a folder, and nothing is reported afterwards.
+func (in Inputs) Questions() (questions []Question) {
+	for _, name := range in.Files {
+		questions = append(questions, Question{AskFile, tidy(name)})
+	}
+	for _, selection := range in.Selections {
+		questions = append(questions, Question{AskSelection, spellSelection(selection)})
+	}
+	return questions
+}
+
 // Scan returns this run's snapshot of a selection, the one that Observe uses. By
 // itself it records nothing, so the result must not depend on it unless the
 // selection is also given to Observe.
@@ -256,12 +268,14 @@ func (o *observer) recordNamesakes(reported []string) *Reason {
 	return nil
 }
 
-// relative keeps the root's own path out of keys. It leaves ".." alone, which
-// may follow a symlink.
+// relative keeps the root's own path out of keys.
 func (c *Cache) relative(name string) string {
-	name = filepath.ToSlash(name)
-	name = strings.TrimPrefix(name, strings.TrimSuffix(c.root, "/")+"/")
-	for strings.HasPrefix(name, "./") {
+	return tidy(strings.TrimPrefix(filepath.ToSlash(name), strings.TrimSuffix(c.root, "/")+"/"))
+}
+
+// tidy leaves ".." alone, which may follow a symlink.
+func tidy(name string) string {
+	for name = filepath.ToSlash(name); strings.HasPrefix(name, "./"); {
 		name = strings.TrimLeft(name[1:], "/")
 	}
 	return name

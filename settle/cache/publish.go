@@ -33,7 +33,13 @@ func (r *run) publish(rule *boundRule, subject string, done *row, nested []store
 		return err
 	}
 	c.journal.computed(done.key, stored)
-	if err := c.addQuestionSet(ctx, c.local, task, questions, done.pure); err != nil {
+	list := func(ctx context.Context, in *tier) error {
+		return c.addQuestionSet(ctx, in, task, questions, done.pure)
+	}
+	if isExpected(questions, rule.expected(subject)) {
+		list = func(context.Context, *tier) error { return nil }
+	}
+	if err := list(ctx, c.local); err != nil {
 		if c.dir.Remove(done.key) == nil {
 			c.journal.removed(rolledBack, done.key)
 		}
@@ -42,7 +48,11 @@ func (r *run) publish(rule *boundRule, subject string, done *row, nested []store
 	c.counts.writes.Add(1)
 	rule.table.put(subject, done)
 	if done.pure && c.remote != nil && c.remote.writable() {
-		r.inBackground(func() { r.upload(done.key, entry, stored, questions) })
+		r.inBackground(func() { // the remote tier reports its own failure
+			if store.Copy(r.outer, c.remote, c.local, done.key, entry) == nil && list(r.outer, c.remote) == nil {
+				c.journal.shared(done.key, stored)
+			}
+		})
 	}
 	return nil
 }
@@ -56,17 +66,6 @@ func (r *run) inBackground(work func()) {
 		work()
 		return nil
 	})
-}
-
-// upload writes a result through. The remote tier reports its own failure.
-func (r *run) upload(key store.Key, entry store.Entry, stored *record, questions []Question) {
-	c := r.cache
-	if store.Copy(r.outer, c.remote, c.local, key, entry) != nil {
-		return
-	}
-	if c.addQuestionSet(r.outer, c.remote, stored.task(), questions, true) == nil {
-		c.journal.shared(key, stored)
-	}
 }
 
 // addQuestionSet takes no lock. Of two writers with different new sets one may

@@ -52,6 +52,10 @@ type Rule[T any] struct {
 	// Do does the work. An error, like a panic, stores nothing; for a failure
 	// that is a result, call Task.Fail.
 	Do func(*Task) (T, error)
+	// Expect, if set, guesses the questions that Do will ask. A right guess halves
+	// the entries in a store, and the calls to fetch them. A wrong one costs only time.
+	Expect func(subject string) []Question
+
 	// Accept, if set, sees each result that is about to be reused, on several
 	// goroutines at once. It is the place to restore files. If it fails, the task
 	// runs instead. Finding a missing or damaged part is then its job; without
@@ -71,6 +75,7 @@ type boundRule struct {
 	purity  Purity
 	outside bool
 	parts   []KeyPart
+	expect  func(subject string) []Question
 
 	key   store.Key
 	table *table // nil if the rule is not cached
@@ -86,7 +91,19 @@ func (r *Rule[T]) bind() (*boundRule, error) {
 		return nil, fmt.Errorf("cache: rule %q has purity %s", r.Name, r.Purity)
 	}
 	declared := []KeyPart{Setting("purity", r.Purity.String()), Setting("result type", reflect.TypeFor[T]().String())}
-	return &boundRule{name: r.Name, purity: r.Purity, outside: r.Outside, parts: slices.Concat(declared, r.Key)}, nil
+	return &boundRule{name: r.Name, purity: r.Purity, outside: r.Outside, expect: r.Expect, parts: slices.Concat(declared, r.Key)}, nil
+}
+
+// expected returns a subject's likely questions, in order. No store needs to list those.
+func (r *boundRule) expected(subject string) []Question {
+	if r.expect == nil {
+		return nil
+	}
+	questions := slices.Compact(slices.SortedFunc(slices.Values(r.expect(subject)), compareQuestions))
+	if slices.ContainsFunc(questions, func(q Question) bool { return q.check(true) != nil }) {
+		return nil
+	}
+	return questions
 }
 
 // Run reuses or computes the result for one subject.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -12,16 +13,17 @@ import (
 
 // search looks in the stores for a result of one task. Each step can only fail to find one.
 type search struct {
-	run  *run
-	rule *boundRule
-	task store.Key
-	dry  bool
+	run      *run
+	rule     *boundRule
+	task     store.Key
+	expected []Question
+	dry      bool
 }
 
 // stores offers take each result whose answers hold now, nearest first, until it takes one.
 func (s search) stores(take func(found *row, origin Origin, blobs store.Store) bool) {
 	c := s.run.cache
-	for _, set := range c.questionSets(s.run.ctx, c.local, s.task) {
+	for set := range s.sets(c.local) {
 		if found := s.local(set); found != nil && take(found, FromStore, c.local) {
 			return
 		}
@@ -29,15 +31,30 @@ func (s search) stores(take func(found *row, origin Origin, blobs store.Store) b
 	if c.remote == nil || s.rule.purity != Pure {
 		return
 	}
-	for _, set := range c.questionSets(s.run.ctx, c.remote, s.task) {
-		if slices.ContainsFunc(set, func(q Question) bool { return q.check(s.rule.outside) != nil }) {
-			continue
-		}
+	for set := range s.sets(c.remote) {
 		if found, blobs := s.remote(set); found != nil && take(found, FromRemote, blobs) {
 			return
 		}
 	}
 }
+
+// sets yields the questions that may lead to a result in a tier.
+func (s search) sets(in *tier) iter.Seq[[]Question] {
+	c := s.run.cache
+	refused := func(q Question) bool { return in == c.remote && q.check(s.rule.outside) != nil }
+	return func(yield func([]Question) bool) {
+		if s.expected != nil && !yield(s.expected) {
+			return
+		}
+		for _, set := range c.questionSets(s.run.ctx, in, s.task) {
+			if !isExpected(set, s.expected) && !slices.ContainsFunc(set, refused) && !yield(set) {
+				return
+			}
+		}
+	}
+}
+
+func isExpected(set, expected []Question) bool { return expected != nil && slices.Equal(set, expected) }
 
 func (c *Cache) questionSets(ctx context.Context, from *tier, task store.Key) questionSets {
 	entry, err := from.Get(ctx, task)
@@ -119,7 +136,9 @@ func (s search) remote(set []Question) (*row, store.Store) {
 		return found, c.local // the record is all there is, and we hold it
 	}
 	c.journal.imported(found.key, stored)
-	_ = c.addQuestionSet(ctx, c.local, s.task, set, true) // without it, the table and the remote still answer
+	if !isExpected(set, s.expected) {
+		_ = c.addQuestionSet(ctx, c.local, s.task, set, true) // without it, the table and the remote still answer
+	}
 	return found, c.local
 }
 

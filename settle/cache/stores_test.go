@@ -313,3 +313,28 @@ func TestAHangingRemoteFolderCostsOneTimeOut(t *testing.T) {
 		})
 	}
 }
+
+func TestExpectedQuestionsNeedNoEntryAndAWrongGuessIsHarmless(t *testing.T) {
+	for guess, wantEntries := range map[string]int{"a": 1, "other": 2, "../invalid": 2} {
+		rule := catRule()
+		rule.Expect = func(string) []cache.Question { return []cache.Question{{Kind: cache.AskContent, Name: guess}} }
+		first := newWorld(t, "a", "A", "other", "O")
+		first.opts.Remote = first.folderStore("/remote")
+		expect(first, rule, "a", fresh)
+		for _, folder := range []string{".settle/store/entries", "/remote/entries"} {
+			if got := first.below(folder); len(got) != wantEntries {
+				t.Errorf("guessing %s left %v", guess, got)
+			}
+		}
+		first.remove(".settle/tables")
+		expect(first, rule, "a", fromStore)
+
+		second := checkout(t, first.fsys, "/second", "a", "A", "other", "O")
+		second.opts.Remote = first.opts.Remote
+		expect(second, rule, "a", "hit from remote")
+		second.write("a", "B")
+		if got := one(second, rule, "a"); got.Value != "B" {
+			t.Errorf("guessing %s gave %q after an edit", guess, got.Value)
+		}
+	}
+}

@@ -122,13 +122,27 @@ func (r *Runner) record(task *cache.Task, run *execution) (value result, err err
 	return value, attachFiles(task, value.outputs)
 }
 
-// observe returns the -i globs that match nothing.
-func (r *Runner) observe(task *cache.Task, run *execution, set outputs.Set) (unmatched []string, err error) {
-	inputs := run.inputs()
-	inputs.Writes = func(path string) bool { return set.Matches(path) || r.screen.isRedirectedTo(path) }
-	if tool := tidy(r.root.relative(run.path)); r.tool.path == "" || filepath.IsLocal(tool) {
+// inputsWith adds the executable, if it is in the root or differs by file.
+func (r *Runner) inputsWith(executable string, j job) cache.Inputs {
+	inputs := j.inputs()
+	if tool := tidy(r.root.relative(executable)); r.tool.path == "" || filepath.IsLocal(tool) {
 		inputs.Files = append(inputs.Files, tool)
 	}
+	return inputs
+}
+
+// expect is the rule's guess at its questions, where the command line gives them all.
+func (r *Runner) expect(file string) []cache.Question {
+	if r.Depfile != "" || r.tool.path == "" {
+		return nil
+	}
+	return r.inputsWith(r.tool.path, r.job(file)).Questions()
+}
+
+// observe returns the -i globs that match nothing.
+func (r *Runner) observe(task *cache.Task, run *execution, set outputs.Set) (unmatched []string, err error) {
+	inputs := r.inputsWith(run.path, run.job)
+	inputs.Writes = func(path string) bool { return set.Matches(path) || r.screen.isRedirectedTo(path) }
 	for _, selection := range inputs.Selections {
 		snapshot, err := task.Scan(selection)
 		if err != nil {

@@ -61,7 +61,7 @@ func New(request Request, stdout, stderr io.Writer) (*Runner, error) {
 	}
 	r.commandLine = strings.Join(r.Args, "\x00")
 	r.environment = r.Env.Apply(os.Environ(), root.given)
-	r.rule = cache.Rule[result]{Name: "run", Purity: cache.Local, Do: r.do, Accept: r.accept, Outside: r.readsOutside()}
+	r.rule = cache.Rule[result]{Name: "run", Purity: cache.Local, Do: r.do, Expect: r.expect, Accept: r.accept, Outside: r.readsOutside()}
 	if r.perFile() {
 		r.rule.Name = "each"
 	}

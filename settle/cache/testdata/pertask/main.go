@@ -20,6 +20,7 @@ import (
 func main() {
 	work := flag.Int("work", 0, "how many rounds of SHA-256 each task computes")
 	noCache := flag.Bool("no-cache", false, "keep no state")
+	expect := flag.Bool("expect", false, "tell the cache what each task will ask")
 	facts := flag.String("facts", "", "write facts to this file")
 	profile := flag.String("cpuprofile", "", "write a profile to this file")
 	flag.Parse()
@@ -36,6 +37,9 @@ func main() {
 		}
 		return fmt.Sprintln(bytes.Count(data, []byte("\n")), "lines"), err
 	}}
+	if *expect {
+		rule.Expect = func(file string) []cache.Question { return []cache.Question{{Kind: cache.AskContent, Name: file}} }
+	}
 	opts := cache.Options{
 		Name:   "pertask",
 		Rules:  []cache.AnyRule{rule},
