@@ -98,7 +98,7 @@ func TestWaitIsBoundedAndCancellable(t *testing.T) {
 	tr := newTree(t, "a")
 	clock := &stoppedClock{FS: disk.Native()}
 	stamper := settle.Stamper{Disk: clock}
-	if err := stamper.Wait(t.Context(), tr.path("a")); !errors.Is(err, settle.ErrStillRecent) || clock.slept > settle.MaxWait+time.Second {
+	if err := stamper.Wait(t.Context(), tr.path("a")); !errors.Is(err, settle.ErrStillRecent) || clock.slept > 5*time.Second+time.Second {
 		t.Errorf("after %v: %v", clock.slept, err)
 	}
 	cancelled, cancel := context.WithCancel(t.Context())

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// MaxWait bounds Stamper.Wait. It covers a filesystem that rounds up to 2 s.
-	MaxWait = 5 * time.Second
+	// maxWait bounds Stamper.Wait. It covers a filesystem that rounds up to 2 s.
+	maxWait = 5 * time.Second
 
 	// shortTick is above the longest tick of a fine-grained filesystem, NTFS's 15.6 ms.
 	shortTick = 20 * time.Millisecond
@@ -17,7 +17,7 @@ const (
 	firstPoll, longestPoll = 500 * time.Microsecond, 50 * time.Millisecond
 )
 
-// ErrStillRecent is wrapped when a file's time does not settle within MaxWait.
+// ErrStillRecent is wrapped when a file's time does not settle within the 5 s that Stamper.Wait allows.
 var ErrStillRecent = errors.New("its time is still too recent to settle")
 
 // Wait returns once a run that starts now would find the times of these files
@@ -27,7 +27,7 @@ var ErrStillRecent = errors.New("its time is still too recent to settle")
 func (s *Stamper) Wait(ctx context.Context, paths ...string) error {
 	r := s.run()
 	defer s.current.Store(nil)
-	deadline := r.fsys.Clock().Now.Add(MaxWait)
+	deadline := r.fsys.Clock().Now.Add(maxWait)
 	starts := map[*mount]Start{}
 	for _, path := range paths {
 		stat, m, err := r.statPath(path, true)
@@ -37,7 +37,7 @@ func (s *Stamper) Wait(ctx context.Context, paths ...string) error {
 		if m.judge(starts[m], &stat) == Settled {
 			continue
 		}
-		settled, err := r.poll(ctx, min(MaxWait, deadline.Sub(r.fsys.Clock().Now)), func() bool {
+		settled, err := r.poll(ctx, min(maxWait, deadline.Sub(r.fsys.Clock().Now)), func() bool {
 			starts[m] = r.likelyStart(m)
 			return m.judge(starts[m], &stat) == Settled
 		})

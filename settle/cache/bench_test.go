@@ -72,10 +72,13 @@ func BenchmarkWarm(b *testing.B) {
 			list := filepath.Join(b.TempDir(), "list")
 			writeFile(b, list, w.exec(w.floor, "list", w.tree))
 			cached, floor := []string{w.pertask, w.tree}, []string{w.floor, "stat", list}
+			typed, plan := []string{w.pertask, "-json", w.tree}, []string{w.pertask, "-plan", w.tree}
 			w.exec(cached...)
-			w.exec(cached...)
+			w.exec(typed...)
 			w.exec("sync")
 			b.Run("hits", func(b *testing.B) { w.compare(b, "x-floor", func() {}, " misses=0 ", cached, floor) })
+			b.Run("json", func(b *testing.B) { w.compare(b, "x-floor", func() {}, " misses=0 ", typed, floor) })
+			b.Run("plan", func(b *testing.B) { w.compare(b, "x-floor", func() {}, " to-run=0 ", plan, floor) })
 			edits := 0
 			edit := func() {
 				edits++

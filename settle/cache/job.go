@@ -152,6 +152,7 @@ func (b *batch[T]) execute(subject string, caller *Task, why *miss) (Result[T], 
 		spoiled: b.uncached(),
 	}
 	value, err := b.rule.Do(task)
+	b.run.forget(subject)
 	normalize(&value)
 	// A cancelled rule may have cut its work short and still returned no error.
 	if failure := errors.Join(err, b.run.ctx.Err()); failure != nil {

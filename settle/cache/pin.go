@@ -42,18 +42,13 @@ func (c *Cache) Unpin(ctx context.Context, key store.Key) error {
 	return nil
 }
 
-// Pins lists the pinned keys.
-func (c *Cache) Pins() ([]store.Key, error) {
-	if !c.enabled() {
-		return nil, errDisabled
-	}
-	return c.dir.Pins()
-}
-
 // UnpinAll removes every pin, and says how many there were. A pinned result whose
 // inputs have since changed can be reached in no other way.
 func (c *Cache) UnpinAll(ctx context.Context) (int, error) {
-	pins, err := c.Pins()
+	if !c.enabled() {
+		return 0, errDisabled
+	}
+	pins, err := c.dir.Pins()
 	for i, key := range pins {
 		if err := c.Unpin(ctx, key); err != nil {
 			return i, err

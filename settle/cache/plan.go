@@ -38,6 +38,9 @@ func (r *Rule[T]) Plan(ctx context.Context, c *Cache, candidates []string) (Plan
 	for i, subject := range candidates {
 		var hit Result[T]
 		if b.isPlain(i) && b.plainHit(i, &hit) {
+			if plan.Cached == nil { // most are hits, and growing the list took longer than finding them
+				plan.Cached = make([]Result[T], 0, len(candidates)-i)
+			}
 			plan.Cached = append(plan.Cached, hit)
 		} else {
 			job := b.job(i)

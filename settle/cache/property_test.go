@@ -67,6 +67,7 @@ func scriptRules() (script, nested *cache.Rule[string]) {
 		return fmt.Sprintf("%t %q", err == nil, content)
 	}
 	nested = pure("describe", func(t *cache.Task) (string, error) { return describe(t, t.Subject()), nil })
+	nested.Expect = func(name string) []cache.Question { return []cache.Question{{Kind: cache.AskContent, Name: name}} }
 	script = pure("script", func(t *cache.Task) (string, error) {
 		source, err := readSubject(t)
 		return interpret(source, func(verb byte, name string) string {

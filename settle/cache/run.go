@@ -154,6 +154,13 @@ func (r *run) remember(path string, state fileState, err error) {
 	reply.once.Do(func() { reply.state, reply.err = state, err })
 }
 
+// forget frees the answer about a subject whose task has looked at it afresh.
+func (r *run) forget(path string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.files, path)
+}
+
 // observation pairs a reply with its question, for the table.
 func (p *reply) observation(q Question) observation {
 	p.detailOnce.Do(func() {
