@@ -26,6 +26,7 @@ type Manifest struct {
 const (
 	manifestVersion    = 1
 	manifestHeaderSize = 2 + len(Digest{})
+	usualManifestEntry = len(manifestValue{}) + 16
 	maxManifestPath    = MaxDepth << 10 // no scan gives a longer one
 )
 
@@ -84,7 +85,7 @@ func (s *Snapshot) Manifest() Manifest { return s.Over(Manifest{}) }
 func (s *Snapshot) Over(old Manifest) Manifest {
 	defer runtime.KeepAlive(old.payload)
 	digest := s.Digest()
-	data := append(make([]byte, 0, max(len(old.data)+len(old.data)/16, 256)), manifestVersion, byte(s.ix.opts.Hash))
+	data := append(make([]byte, 0, max(len(old.data)+len(old.data)/16, s.MaxLen()*usualManifestEntry)), manifestVersion, byte(s.ix.opts.Hash))
 	data = append(data, digest[:]...)
 	var last []byte
 	s.merge(old, func(path []byte, was, now *manifestValue) {

@@ -50,7 +50,9 @@ func (l *list) at(i int) []byte {
 type listWriter struct {
 	out  *bufio.Writer
 	ends []byte
-	size uint32
+	size uint32 // of the items of the list in hand
+
+	written int64 // in finished lists
 }
 
 func (w *listWriter) add(pieces ...[]byte) {
@@ -63,5 +65,6 @@ func (w *listWriter) add(pieces ...[]byte) {
 
 func (w *listWriter) finish() {
 	w.out.Write(le.AppendUint32(w.ends, uint32(len(w.ends)/4)))
+	w.written += int64(w.size) + int64(len(w.ends)) + 4
 	w.ends, w.size = w.ends[:0], 0
 }

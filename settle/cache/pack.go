@@ -32,10 +32,10 @@ func sortRows(rows map[string]*row) sortedRows {
 }
 
 // pack writes rows in the layout that packed reads. It holds only the shared observations in memory.
-func pack(w io.Writer, key tableKey, rows sortedRows) error {
+func pack(out *bufio.Writer, key tableKey, rows sortedRows) (size int64, err error) {
 	defer runtime.KeepAlive(rows) // the details may be mapped
-	lists := listWriter{out: bufio.NewWriterSize(w, 64<<10)}
-	lists.out.Write(key.rule[:])
+	lists := listWriter{out: out}
+	out.Write(key.rule[:])
 	for _, part := range key.parts {
 		lists.add(binary.AppendUvarint(nil, uint64(part.cause)), part.sum[:], []byte(part.name))
 	}
@@ -54,14 +54,18 @@ func pack(w io.Writer, key tableKey, rows sortedRows) error {
 		lists.add(item)
 	}
 	lists.finish()
-	return lists.out.Flush()
+	return int64(len(key.rule)) + lists.written, out.Flush()
 }
 
 // packInMemory takes a third of the room that the rows do.
 func packInMemory(key tableKey, rows sortedRows) *packed {
-	var file bytes.Buffer
-	pack(&file, key, rows)                                                 // a buffer takes any write
-	p, err := unpack(&statefile.Payload{Bytes: bytes.Clone(file.Bytes())}) // without the buffer's slack
+	// Neither writer can fail. Measuring first leaves no slack, and no garbage as large as the result.
+	out := bufio.NewWriter(io.Discard)
+	size, _ := pack(out, key, rows)
+	file := bytes.NewBuffer(make([]byte, 0, size))
+	out.Reset(file)
+	pack(out, key, rows)
+	p, err := unpack(&statefile.Payload{Bytes: file.Bytes()})
 	if err != nil {
 		return &packed{tableKey: key} // past 4 GiB; the store has the results
 	}

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"bufio"
 	"encoding/hex"
 	"errors"
 	"io"
@@ -42,19 +43,10 @@ func (c *Cache) readTable(name string) *packed {
 
 func (c *Cache) writeTable(name string, key tableKey, rows sortedRows) (size int64, err error) {
 	err = c.tableFolder.Write(name, tableFormat(), func(w io.Writer) error {
-		return pack(countingWriter{w, &size}, key, rows)
+		size, err = pack(bufio.NewWriterSize(w, 64<<10), key, rows)
+		return err
 	})
 	return size, err
-}
-
-type countingWriter struct {
-	io.Writer
-	size *int64
-}
-
-func (w countingWriter) Write(p []byte) (int, error) {
-	*w.size += int64(len(p))
-	return w.Writer.Write(p)
 }
 
 // removeTable may fail: a table that stays is only out of date.
