@@ -9,7 +9,7 @@ import (
 	"github.com/fsclock/fsclock/settle"
 )
 
-// Plan is the steps that make the outputs what a result says.
+// Plan is the steps that make the outputs what a result says. The zero Plan has none.
 type Plan struct {
 	set     Set
 	shared  bool
@@ -28,31 +28,31 @@ type replacement struct {
 
 // Plan compares the outputs with wanted, and changes nothing. It fails if
 // restoring them could destroy work, or would write anywhere else.
-func (s Set) Plan(ctx context.Context, wanted []File) (*Plan, error) {
+func (s Set) Plan(ctx context.Context, wanted []File) (Plan, error) {
 	present, _, err := s.scan(ctx)
 	if err != nil {
-		return nil, err
+		return Plan{}, err
 	}
-	plan := &Plan{set: s, shared: isShared(wanted)}
+	plan := Plan{set: s, shared: isShared(wanted)}
 	if slices.EqualFunc(present, wanted, func(a, b File) bool { return a.Path == b.Path && a.Content == b.Content }) {
 		plan.correct = wanted
 		return plan, nil
 	}
 	if err := checkShape(wanted); err != nil {
-		return nil, err
+		return Plan{}, err
 	}
 	unwanted := byPath(present)
 	for _, file := range wanted {
 		now, exists := unwanted[file.Path]
 		delete(unwanted, file.Path)
 		if err := plan.want(file, now, exists); err != nil {
-			return nil, err
+			return Plan{}, err
 		}
 	}
 	for _, file := range present {
 		if _, leftover := unwanted[file.Path]; leftover {
 			if err := plan.drop(file); err != nil {
-				return nil, err
+				return Plan{}, err
 			}
 		}
 	}

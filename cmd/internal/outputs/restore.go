@@ -21,12 +21,11 @@ type Source func(File) (io.ReadCloser, error)
 
 // Restore carries out the plan. Each file arrives whole, by rename, and is stamped
 // now. After an error some are in place and some are not, and the command must run.
-func (p *Plan) Restore(source Source) error {
-	ledger := p.set.tree.ledger
+func (p Plan) Restore(source Source) error {
 	for _, file := range p.correct {
 		// The content is in the store, so a later restore may replace it.
 		if !file.Kept {
-			if _, held := ledger.lookup(file.Path, file.Content); !held {
+			if _, held := p.set.tree.ledger.lookup(file.Path, file.Content); !held {
 				p.set.hold(file, p.shared)
 			}
 		}
@@ -39,15 +38,15 @@ func (p *Plan) Restore(source Source) error {
 		return err
 	}
 	defer p.set.claim().release()
-	restorer := restorer{root: root, tree: p.set.tree, source: source}
+	restorer := restorer{root: root, set: p.set, shared: p.shared, source: source}
 	for _, file := range p.remove {
 		if err := restorer.remove(file); err != nil {
 			return err
 		}
-		ledger.forget(file.Path)
+		p.set.tree.ledger.forget(file.Path)
 	}
 	for _, steps := range [][]replacement{p.folders, p.write, p.link} {
-		if err := p.writeAll(restorer, steps); err != nil {
+		if err := restorer.writeAll(steps); err != nil {
 			return err
 		}
 	}
@@ -55,15 +54,15 @@ func (p *Plan) Restore(source Source) error {
 }
 
 // writeAll gives each writer a run of neighbouring files, since those in one folder wait for each other.
-func (p *Plan) writeAll(restorer restorer, steps []replacement) error {
+func (r restorer) writeAll(steps []replacement) error {
 	// Four writers fit in the descriptors that one command is allowed.
 	const mostWriters, filesPerWriter = 4, 8
 	write := func(steps []replacement) error {
 		for _, step := range steps {
-			if err := restorer.write(step); err != nil {
+			if err := r.write(step); err != nil {
 				return fmt.Errorf("cannot restore %s: %w", step.Path, err)
 			}
-			p.set.hold(step.File, p.shared)
+			r.set.hold(step.File, r.shared)
 		}
 		return nil
 	}
@@ -81,7 +80,8 @@ func (p *Plan) writeAll(restorer restorer, steps []replacement) error {
 // restorer changes the tree only through root. It looks by plain paths, which costs a call where root's costs two a level.
 type restorer struct {
 	root   *os.Root
-	tree   *Tree
+	set    Set
+	shared bool
 	source Source
 }
 
@@ -102,7 +102,7 @@ func (r restorer) write(step replacement) error {
 	if step.Kind == settle.Dir {
 		return r.realFolder(step.Path, step.Perm|0o700)
 	}
-	err := r.place(step, r.tree.staging.open(r.root))
+	err := r.place(step, r.set.tree.staging.open(r.root))
 	var rename *os.LinkError
 	if errors.As(err, &rename) || errors.Is(err, errNoStaging) {
 		return r.place(step, path.Dir(step.Path)) // it may be on another mount
@@ -158,12 +158,12 @@ func (r restorer) realParents(name string) error {
 }
 
 func (r restorer) realFolder(name string, perm fs.FileMode) error {
-	info, err := os.Lstat(r.tree.hostPath(name))
+	info, err := os.Lstat(r.set.tree.hostPath(name))
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = r.root.Mkdir(name, perm); !errors.Is(err, fs.ErrExist) {
 			return err
 		}
-		info, err = os.Lstat(r.tree.hostPath(name)) // a parallel restore has just made it
+		info, err = os.Lstat(r.set.tree.hostPath(name)) // a parallel restore has just made it
 	}
 	if err == nil && info.Mode().Type() != fs.ModeDir {
 		return fmt.Errorf("%s is a symlink or a file, where a folder is needed", name)
@@ -174,7 +174,7 @@ func (r restorer) realFolder(name string, perm fs.FileMode) error {
 // expect looks at a path once more, by content and at the last moment: the plan
 // may be minutes old after a slow download. A nil want means nothing.
 func (r restorer) expect(name string, want *Content) error {
-	info, err := os.Lstat(r.tree.hostPath(name))
+	info, err := os.Lstat(r.set.tree.hostPath(name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -214,7 +214,7 @@ func (r restorer) digest(name string, before fs.FileInfo) (settle.Digest, error)
 	if _, err := io.Copy(hash, file); err != nil {
 		return settle.Digest{}, err
 	}
-	after, err := os.Lstat(r.tree.hostPath(name))
+	after, err := os.Lstat(r.set.tree.hostPath(name))
 	if err == nil && !(os.SameFile(before, after) && before.ModTime().Equal(after.ModTime())) {
 		err = inTheWay(name, false)
 	}

@@ -79,9 +79,7 @@ func (r *Runner) foresee(ctx context.Context, planned cache.Result[result]) stri
 	}
 	if r.Explain {
 		var steps note
-		if plan != nil {
-			steps.written, steps.removed = plan.Steps()
-		}
+		steps.written, steps.removed = plan.Steps()
 		r.explain(planned, steps)
 	}
 	return "replay"

@@ -25,11 +25,9 @@ func (r *Runner) accept(ctx context.Context, stored cache.Result[result]) error 
 	if hit.streams, err = r.fetchStreams(ctx, stored); err != nil {
 		return err
 	}
-	if plan != nil {
-		hit.written, hit.removed = plan.Steps()
-	}
+	hit.written, hit.removed = plan.Steps()
 	// The ledger knows the outputs of the last result already, so a plain hit need not load it.
-	if hit.written+hit.removed > 0 || plan != nil && stored.Origin != cache.FromTable {
+	if hit.written+hit.removed > 0 || stored.Origin != cache.FromTable {
 		parts := stored.Parts // capturing all of stored would cost every hit an allocation
 		err = plan.Restore(func(file outputs.File) (io.ReadCloser, error) {
 			part, found := findPart(parts, file.Path)
@@ -45,19 +43,18 @@ func (r *Runner) accept(ctx context.Context, stored cache.Result[result]) error 
 	return err
 }
 
-// plan is nil if there are no outputs to look at.
-func (r *Runner) plan(ctx context.Context, stored cache.Result[result]) (*outputs.Plan, error) {
+func (r *Runner) plan(ctx context.Context, stored cache.Result[result]) (none outputs.Plan, err error) {
 	if stored.Value.code != 0 && !r.CacheFailures {
-		return nil, errors.New("the stored run failed, and --cache-failures is not set")
+		return none, errors.New("the stored run failed, and --cache-failures is not set")
 	}
 	files := stored.Value.outputs
 	if len(r.Outputs) == 0 && r.Depfile == "" && len(files) == 0 {
-		return nil, nil
+		return none, nil
 	}
 	// A file that a formatter left alone has just been checked as an input.
 	inPlace := r.Depfile == "" && len(r.Outputs) == 1 && r.Outputs[0] == placeholder
 	if inPlace && len(files) == 1 && files[0].Kept && files[0].Path == stored.Subject {
-		return nil, nil
+		return none, nil
 	}
 	return r.outputsOf(stored.Subject).Plan(ctx, files)
 }
