@@ -69,11 +69,15 @@ func (p *pipes) pump() {
 	}
 }
 
+// buffers were most of the garbage of a run of many short commands.
+var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+
 func (p *pipes) copy(to io.Writer, from *os.File) {
 	defer from.Close() // so that the command learns of a failed write
-	buffer := make([]byte, 32<<10)
+	buffer := buffers.Get().(*[32 << 10]byte)
+	defer buffers.Put(buffer)
 	for {
-		count, err := from.Read(buffer)
+		count, err := from.Read(buffer[:])
 		if count > 0 && !p.deliver(to, buffer[:count]) || err != nil {
 			return
 		}

@@ -9,7 +9,7 @@ const (
 	// firstHeap is the size at which Go first collects garbage, at its usual pace.
 	firstHeap = 4 << 20
 	// A heap may hold this much garbage, or this share of what is live if that is more.
-	garbageBytes, garbagePercent = 12 << 20, 15
+	garbageBytes, garbagePercent = 12 << 20, 5
 )
 
 // paceCollector sets the pace of the garbage collector, and again after each
