@@ -49,7 +49,11 @@ func BenchmarkEntryPoints(b *testing.B) {
 		call func()
 	}{
 		{"os.Lstat", forEach(func(path string) error { _, err := os.Lstat(root + "/" + path); return err })},
-		{"Open", func() { _, err := settle.Open(root, opts); must(err) }},
+		{"Open", func() {
+			opened, err := settle.Open(root, opts)
+			must(err)
+			opened.Recorded(paths[0]) // the first use reads the index
+		}},
 		{"Scan", func() { scan(everything).Digest() }},
 		{"Scan-globs", func() { scan(settle.Selection{Globs: []string{"**/*.go"}, Exclude: []string{"**/*_test.go"}}).Digest() }},
 		{"Scan-paths", func() { scan(settle.Selection{Paths: paths}).Digest() }},

@@ -27,6 +27,7 @@ type examiner struct {
 }
 
 func (ix *Index) newExaminer(ctx context.Context, r *run) examiner {
+	ix.load()
 	return examiner{ctx: ctx, ix: ix, run: r, era: eraOf(r.clock), hasher: ix.opts.Hash.writer()}
 }
 

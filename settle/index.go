@@ -50,6 +50,7 @@ type Index struct {
 	state    *statefile.Folder
 	table    table
 
+	loading   sync.Once
 	saving    sync.Mutex
 	sharedRun atomic.Pointer[run]
 
@@ -60,8 +61,8 @@ type Index struct {
 	lies []string
 }
 
-// Open loads the index for the tree at root. It writes nothing, and holds
-// nothing that needs closing. Call Save to keep what is learned.
+// Open opens the index for the tree at root, which is read on first use. It writes
+// nothing, and holds nothing that needs closing. Call Save to keep what is learned.
 func Open(root string, opts Options) (*Index, error) {
 	opts.Disk = orNative(opts.Disk)
 	if opts.Workers <= 0 {
@@ -80,9 +81,6 @@ func Open(root string, opts Options) (*Index, error) {
 	ix := &Index{root: abs, opts: opts, location: statefile.Locate(opts.Disk, abs, opts.StateDir)}
 	ix.state = statefile.NewFolder(opts.Disk, ix.location.Own)
 	ix.table.hasher = opts.Hash.writer()
-	if !opts.NoState {
-		ix.load()
-	}
 	return ix, nil
 }
 
@@ -144,6 +142,7 @@ type Record struct {
 func (ix *Index) Recorded(path string) (Record, bool) {
 	defer runtime.KeepAlive(ix)
 	dir, name := splitPath(ix.relative(tidyPath(path)))
+	ix.load()
 	rec := ix.table.current(dir, eraOf(ix.opts.Disk.Clock()), new(cursor))
 	i, found := rec.find(name)
 	if !found || rec.entry(i).kind() != File || rec.entry(i).verdict() == Unjudged {

@@ -57,13 +57,22 @@ func (ix *Index) readIndex(names ...string) (loaded, error) {
 	return stored, nil
 }
 
+// load comes before any use of the table.
 func (ix *Index) load() {
+	if !ix.opts.NoState {
+		ix.loading.Do(ix.loadStored)
+	}
+}
+
+func (ix *Index) loadStored() {
 	name := ix.indexName()
 	stored, err := ix.readIndex(name, name+recentSuffix)
 	if err != nil && ix.opts.Warn != nil {
 		ix.opts.Warn(fmt.Errorf("ignoring the index: %w", err))
 	}
 	stored.superseded = make([]atomic.Bool, len(stored.records))
+	ix.table.mu.Lock() // Save may be looking
+	defer ix.table.mu.Unlock()
 	ix.table.loaded = stored
 	ix.table.rewrite = err != nil || stored.rewound
 }
