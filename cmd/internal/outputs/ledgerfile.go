@@ -17,7 +17,7 @@ const (
 	maxLedgerSize = 1 << 30
 )
 
-// storedLedger is the ledger's file, searched in place: every hit consults it.
+// storedLedger is the ledger's file, searched in place.
 type storedLedger struct {
 	data    []byte
 	entries []uint32 // where each starts, in order of path
