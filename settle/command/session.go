@@ -21,6 +21,7 @@ import (
 	"github.com/fsclock/fsclock/settle/internal/memo"
 	"github.com/fsclock/fsclock/settle/internal/outputs"
 	"github.com/fsclock/fsclock/settle/internal/spool"
+	"github.com/fsclock/fsclock/settle/internal/witness"
 )
 
 // Session is a Command with its cache open.
@@ -113,6 +114,9 @@ func (s *Session) openCache(ctx context.Context) (err error) {
 	opts.LookupEnv = func(name string) (string, bool) {
 		if strings.HasPrefix(name, sharedPrefix) {
 			return "", s.sharedHolds(name)
+		}
+		if value, found := witness.LookupClimb(s.root.resolved, name); found {
+			return value, true
 		}
 		if name != rootVariable {
 			if value, found := s.layout.lookup(name); found {

@@ -159,6 +159,8 @@ func (p *Plan) step(now, left *effect.File) error {
 		p.folders = append(p.folders, next)
 	case left.Kind == settle.Symlink:
 		p.links = append(p.links, next)
+	case p.files == nil:
+		p.files = append(make([]restore.Step, 0, len(p.record.After)), next) // growing the list took most of a large plan's time
 	default:
 		p.files = append(p.files, next)
 	}

@@ -121,12 +121,14 @@ func shareOut(steps []Step, count int) (shares [][]Step) {
 	for i := range steps {
 		total += fileCost + steps[i].Size
 	}
-	from := 0
+	from, share := 0, max(8*fileCost, total/int64(count))
 	for i := range steps {
-		if held += fileCost + steps[i].Size; held >= max(8*fileCost, total/int64(count)) || i == len(steps)-1 {
+		if held += fileCost + steps[i].Size; held >= share || i == len(steps)-1 {
 			shares, from, held = append(shares, steps[from:i+1]), i+1, 0
 		}
 	}
+	// A large file ends its share. It goes early, or one writer would be left alone with it.
+	slices.SortStableFunc(shares, func(a, b []Step) int { return cmp.Compare(b[len(b)-1].Size/share, a[len(a)-1].Size/share) })
 	return shares
 }
 

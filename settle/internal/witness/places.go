@@ -195,8 +195,25 @@ func (h *hearing) names(a *access) []string {
 	case shared == "/":
 		h.Climbs = true
 		return []string{a.Name}
+	case !h.Pure && a.Before.Exists && a.Name != shared:
+		// A result that does not travel may as well ask, once, that both ways lead to one file.
+		up, _ := filepath.Rel(h.Root, shared)
+		h.ask(question.About(question.Variable, climbPrefix+up+")"))
+		return []string{a.Name}
 	}
 	return []string{a.Name, climbed}
+}
+
+// climbPrefix starts the name of a variable that no command has, such as "(the folder ../..)".
+const climbPrefix = "(the folder "
+
+// LookupClimb gives the value of such a variable: the path of that folder above the root.
+func LookupClimb(realRoot func() string, variable string) (value string, found bool) {
+	up, found := strings.CutPrefix(variable, climbPrefix)
+	if !found {
+		return "", false
+	}
+	return path.Join(realRoot(), strings.TrimSuffix(up, ")")), true
 }
 
 // lookup notes a search along PATH or up from the root, which in another place
