@@ -171,7 +171,9 @@ func newBench(opts options, peers []peer) (b *bench, err error) {
 		return nil, err
 	}
 	if opts.settle == "" {
-		b.settle, err = b.build("cmd/settle")
+		if _, err = b.build("cmd/settle-remote-http"); err == nil {
+			b.settle, err = b.build("cmd/settle")
+		}
 	} else {
 		b.settle, err = filepath.Abs(opts.settle)
 	}

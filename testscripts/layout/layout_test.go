@@ -127,18 +127,25 @@ func TestEveryPackageSaysWhatItOwns(t *testing.T) {
 	}
 }
 
-func TestSettleAloneLinksNothingHeavy(t *testing.T) {
+func TestSettleLinksNothingHeavy(t *testing.T) {
 	sources(t) // so that a change to any of them voids a cached pass
-	for _, system := range []string{"linux", "darwin", "windows"} {
-		list := exec.Command("go", "list", "-deps", module+"settle")
-		list.Env, list.Stderr = append(os.Environ(), "GOOS="+system), t.Output()
-		out, err := list.Output()
-		if err != nil {
-			t.Fatal(err)
-		}
-		for pkg := range strings.FieldsSeq(string(out)) {
-			if pkg == "net/http" || pkg == "github.com/spf13/afero" {
-				t.Errorf("on %s, package settle links %s", system, pkg)
+	for ours, heavy := range map[string][]string{
+		"settle": {"net/http", "github.com/spf13/afero"},
+		// These bring in the C library, and loading it would double the start-up time.
+		"cmd/settle": {"net", "os/user", "runtime/cgo"},
+	} {
+		for _, system := range []string{"linux", "darwin", "windows"} {
+			list := exec.Command("go", "list", "-deps", module+ours)
+			list.Env, list.Stderr = append(os.Environ(), "GOOS="+system), t.Output()
+			out, err := list.Output()
+			if err != nil {
+				t.Fatal(err)
+			}
+			for pkg := range strings.FieldsSeq(string(out)) {
+				// On Windows, x/sys imports net, which needs no C library there.
+				if slices.Contains(heavy, pkg) && (system != "windows" || pkg != "net") {
+					t.Errorf("on %s, %s links %s", system, ours, pkg)
+				}
 			}
 		}
 	}

@@ -26,8 +26,6 @@ func (s *Size) UnmarshalText(text []byte) error {
 }
 
 func (s *Size) Set(text string) error { return s.UnmarshalText([]byte(text)) }
-func (s *Size) Type() string          { return "SIZE" }
-func (s *Size) String() string        { return strconv.FormatInt(int64(*s), 10) }
 
 // Age is a positive duration, written as 30d, 2w or in Go's form, such as 1h30m.
 // It is also a flag value.
@@ -51,14 +49,6 @@ func (a *Age) UnmarshalText(text []byte) error {
 }
 
 func (a *Age) Set(text string) error { return a.UnmarshalText([]byte(text)) }
-func (a *Age) Type() string          { return "AGE" }
-
-func (a *Age) String() string {
-	if *a == 0 {
-		return "0"
-	}
-	return time.Duration(*a).String()
-}
 
 func durationOf(unit string) time.Duration {
 	switch strings.ToLower(strings.TrimSpace(unit)) {

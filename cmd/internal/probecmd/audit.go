@@ -5,9 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/spf13/cobra"
-
 	"github.com/fsclock/fsclock/clockprobe/audit"
+	"github.com/fsclock/fsclock/cmd/internal/cli"
 	"github.com/fsclock/fsclock/internal/auditlimit"
 )
 
@@ -21,9 +20,9 @@ type auditFlags struct {
 	explore  exploreFlags
 }
 
-func newAuditCommand() *cobra.Command {
+func newAuditCommand() *cli.Command {
 	var flags auditFlags
-	cmd := &cobra.Command{
+	cmd := &cli.Command{
 		Use:   "audit [DIR] [--setup LINE] [-- COMMAND [ARG...]]",
 		Short: "Find out whether a cache goes stale on a mount",
 		Long: `Play the known hazards on the mount that holds DIR, and give each a verdict:
@@ -45,32 +44,29 @@ was tested.`,
   clockprobe audit --setup 'git init -q' -- sh -c 'git add src && git write-tree'
   clockprobe audit --setup 'echo "out: src/input; cp src/input out" >Makefile' \
       -- sh -c 'make -s && cat out'`,
-		DisableFlagsInUseLine: true,
-		RunE:                  func(cmd *cobra.Command, args []string) error { return runAudit(cmd, args, flags) },
+		Run: func(cmd *cli.Command, args []string) error { return runAudit(cmd, args, flags) },
 	}
-	set := cmd.Flags()
-	set.StringVar(&flags.command.Setup, "setup", "", "shell `LINE` to run once in each scratch folder")
-	set.StringVar(&flags.options.Input, "input", auditlimit.DefaultInput, "`NAME` of the input file in each scratch folder")
-	flags.contents.set = set
-	set.Var(&flags.contents, "contents", "two files `A B` of one size: the input before an edit, and after")
-	set.StringVar(&flags.name, "name", "", "`NAME` of the tool in the table (default: taken from COMMAND)")
-	set.DurationVar(&flags.options.Age, "age", auditlimit.DefaultAge, "longest to age an input that is still being read")
-	set.DurationVar(&flags.command.Timeout, "timeout", auditlimit.DefaultTimeout, "limit for each run of COMMAND")
-	set.IntVar(&flags.options.Tries, "tries", auditlimit.DefaultTries, "try each hazard `N` times")
-	set.StringSliceVar(&flags.hazards, "hazard", nil, "play only the hazards with these `NAMES`")
-	set.BoolVar(&flags.json, "json", false, "print a JSON array")
+	cmd.StringVar(&flags.command.Setup, "setup", "", "shell `LINE` to run once in each scratch folder")
+	cmd.StringVar(&flags.options.Input, "input", auditlimit.DefaultInput, "`NAME` of the input file in each scratch folder")
+	flags.contents.add(cmd)
+	cmd.StringVar(&flags.name, "name", "", "`NAME` of the tool in the table (default: taken from COMMAND)")
+	cmd.DurationVar(&flags.options.Age, "age", auditlimit.DefaultAge, "longest to age an input that is still being read")
+	cmd.DurationVar(&flags.command.Timeout, "timeout", auditlimit.DefaultTimeout, "limit for each run of COMMAND")
+	cmd.IntVar(&flags.options.Tries, "tries", auditlimit.DefaultTries, "try each hazard `N` times")
+	namesVar(cmd, &flags.hazards, "hazard", "play only the hazards with these `NAMES`")
+	cmd.BoolVar(&flags.json, "json", false, "print a JSON array")
 	flags.explore.add(cmd)
 	return cmd
 }
 
-func runAudit(cmd *cobra.Command, args []string, flags auditFlags) error {
-	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+func runAudit(cmd *cli.Command, args []string, flags auditFlags) error {
+	if dash := cmd.Dash; dash >= 0 {
 		args, flags.command.Args = args[:dash], args[dash:]
 		if len(flags.command.Args) == 0 {
 			return errors.New("no command after --")
 		}
 	}
-	args, err := flags.contents.read(args, &flags.options)
+	args, err := flags.contents.read(cmd, args, &flags.options)
 	if err != nil {
 		return err
 	}
@@ -85,23 +81,23 @@ func runAudit(cmd *cobra.Command, args []string, flags auditFlags) error {
 	if err != nil {
 		return err
 	}
-	if !cmd.Flags().Changed("age") {
+	if !cmd.Given("age") {
 		options.Age = 0 // each subject has its own default
 	}
 	if flags.explore.wanted() {
 		return runExplore(cmd, dir, flags, options)
 	}
 
-	options.Status = newStatus(cmd.ErrOrStderr())
-	table, err := audit.Run(cmd.Context(), dir, options)
+	options.Status = newStatus(cmd.Stderr)
+	table, err := audit.Run(cmd.Context, dir, options)
 	options.Status("")
 	if err != nil {
 		return err
 	}
 	if flags.json {
-		err = printJSON(cmd.OutOrStdout(), auditAsJSON(table))
+		err = printJSON(cmd.Stdout, auditAsJSON(table))
 	} else {
-		err = printAudit(cmd.OutOrStdout(), table, flags.command.Args == nil)
+		err = printAudit(cmd.Stdout, table, flags.command.Args == nil)
 	}
 	if err != nil {
 		return err

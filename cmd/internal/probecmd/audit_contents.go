@@ -8,31 +8,28 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/spf13/pflag"
-
 	"github.com/fsclock/fsclock/clockprobe/audit"
+	"github.com/fsclock/fsclock/cmd/internal/cli"
 	"github.com/fsclock/fsclock/internal/auditlimit"
 )
 
 // contentsFlag is --contents A B. A flag has one value, so B arrives as an argument.
 type contentsFlag struct {
-	set   *pflag.FlagSet
 	first string
 	// secondAt is B's place among the arguments.
 	secondAt int
 }
 
-func (c *contentsFlag) String() string { return c.first }
-func (c *contentsFlag) Type() string   { return "files" }
-
-func (c *contentsFlag) Set(path string) error {
-	c.first, c.secondAt = path, c.set.NArg()
-	return nil
+func (c *contentsFlag) add(cmd *cli.Command) {
+	cmd.Func("contents", "two files `A B` of one size: the input before an edit, and after", func(path string) error {
+		c.first, c.secondAt = path, cmd.ArgsSoFar()
+		return nil
+	})
 }
 
 // read puts the two files into options, and returns the other arguments.
-func (c *contentsFlag) read(args []string, options *audit.Options) (rest []string, err error) {
-	if !c.set.Changed("contents") {
+func (c *contentsFlag) read(cmd *cli.Command, args []string, options *audit.Options) (rest []string, err error) {
+	if !cmd.Given("contents") {
 		return args, nil
 	}
 	if c.secondAt >= len(args) {
@@ -44,7 +41,7 @@ func (c *contentsFlag) read(args []string, options *audit.Options) (rest []strin
 	if options.Contents.After, err = readContent(args[c.secondAt]); err != nil {
 		return nil, err
 	}
-	if !c.set.Changed("input") {
+	if !cmd.Given("input") {
 		options.Input += filepath.Ext(c.first) // compilers go by it
 	}
 	return slices.Concat(args[:c.secondAt], args[c.secondAt+1:]), nil

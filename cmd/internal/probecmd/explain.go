@@ -6,29 +6,28 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spf13/cobra"
-
 	"github.com/fsclock/fsclock/clockprobe"
+	"github.com/fsclock/fsclock/cmd/internal/cli"
 	"github.com/fsclock/fsclock/cmd/internal/config"
 	"github.com/fsclock/fsclock/settle"
 )
 
-func newExplainCommand() *cobra.Command {
+func newExplainCommand() *cli.Command {
 	var asJSON bool
-	cmd := &cobra.Command{
+	cmd := &cli.Command{
 		Use:   "explain FILE...",
 		Short: "Show whether settle would trust a file's stamp, and why",
 		Long: `Show each file's stamp, the start of a run that begins now, the rule that decides
 whether the file is settled, and what any settle index above it has recorded.
 
 Trust is set as for settle: by SETTLE_TRUST, or settle.toml in the working folder.`,
-		RunE: func(cmd *cobra.Command, paths []string) error { return explain(cmd, paths, asJSON) },
+		Run: func(cmd *cli.Command, paths []string) error { return explain(cmd, paths, asJSON) },
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
+	cmd.BoolVar(&asJSON, "json", false, "print a JSON array")
 	return cmd
 }
 
-func explain(cmd *cobra.Command, paths []string, asJSON bool) error {
+func explain(cmd *cli.Command, paths []string, asJSON bool) error {
 	if len(paths) == 0 {
 		return errors.New("explain needs the name of a file")
 	}
@@ -40,7 +39,7 @@ func explain(cmd *cobra.Command, paths []string, asJSON bool) error {
 	var errs []error
 	objects := []explanationJSON{}
 	for _, path := range paths {
-		if err := cmd.Context().Err(); err != nil {
+		if err := cmd.Context.Err(); err != nil {
 			return err
 		}
 		explanation, err := clockprobe.Explain(path, settings.Trust)
@@ -49,15 +48,15 @@ func explain(cmd *cobra.Command, paths []string, asJSON bool) error {
 			continue
 		}
 		for _, warning := range explanation.Warnings {
-			cmd.PrintErrln("clockprobe: warning:", warning)
+			fmt.Fprintln(cmd.Stderr, "clockprobe: warning:", warning)
 		}
 		out.explanation(explanation)
 		objects = append(objects, explanationAsJSON(explanation))
 	}
 	if asJSON {
-		return errors.Join(append(errs, printJSON(cmd.OutOrStdout(), objects))...)
+		return errors.Join(append(errs, printJSON(cmd.Stdout, objects))...)
 	}
-	return errors.Join(append(errs, out.printTo(cmd.OutOrStdout()))...)
+	return errors.Join(append(errs, out.printTo(cmd.Stdout))...)
 }
 
 func (p *page) explanation(e clockprobe.Explanation) {

@@ -6,10 +6,9 @@ import (
 	"io"
 	"strings"
 
-	"github.com/spf13/cobra"
-
 	"github.com/fsclock/fsclock/clockprobe/audit"
 	"github.com/fsclock/fsclock/clockprobe/explore"
+	"github.com/fsclock/fsclock/cmd/internal/cli"
 	"github.com/fsclock/fsclock/fsmodel"
 )
 
@@ -20,25 +19,24 @@ type exploreFlags struct {
 	svg, replay string
 }
 
-func (f *exploreFlags) add(cmd *cobra.Command) {
+func (f *exploreFlags) add(cmd *cli.Command) {
 	cmd.Long += `
 
 With --explore, look for races instead: stop COMMAND at each call that touches the
 input, edit the input there, and print the shortest timeline after which COMMAND
 is stale. An old input, and an idle wait, then last --age. It needs Linux.`
 	cmd.Example += "\n  clockprobe audit --explore --svg race.svg -- ./tool src/input > race.txt"
-	set := cmd.Flags()
-	set.BoolVar(&f.on, "explore", false, "edit the input at each of COMMAND's calls on it")
-	set.StringSliceVar(&f.edits, "edit", nil, "with --explore, make only the edits with these `NAMES`")
-	set.StringVar(&f.svg, "svg", "", "with --explore, draw the stale timeline in `FILE`")
-	set.StringVar(&f.replay, "replay", "", "play only the timeline in `FILE`, which --explore printed")
-	cmd.MarkFlagsMutuallyExclusive("replay", "edit")
+	cmd.BoolVar(&f.on, "explore", false, "edit the input at each of COMMAND's calls on it")
+	namesVar(cmd, &f.edits, "edit", "with --explore, make only the edits with these `NAMES`")
+	cmd.StringVar(&f.svg, "svg", "", "with --explore, draw the stale timeline in `FILE`")
+	cmd.StringVar(&f.replay, "replay", "", "play only the timeline in `FILE`, which --explore printed")
+	cmd.Exclusive("replay", "edit")
 }
 
 // wanted holds for a flag that only exploring has, too, so that none is ever ignored.
 func (f exploreFlags) wanted() bool { return f.on || f.replay != "" || f.svg != "" || f.edits != nil }
 
-func runExplore(cmd *cobra.Command, dir string, flags auditFlags, shared audit.Options) (err error) {
+func runExplore(cmd *cli.Command, dir string, flags auditFlags, shared audit.Options) (err error) {
 	f := flags.explore
 	switch {
 	case !f.on && f.replay == "":
@@ -52,14 +50,14 @@ func runExplore(cmd *cobra.Command, dir string, flags auditFlags, shared audit.O
 	if options.Edits, err = choose("edit", f.edits, explore.Edits(), func(a fsmodel.Action) string { return string(a) }); err != nil {
 		return err
 	}
-	options.Audit.Status = newStatus(cmd.ErrOrStderr())
+	options.Audit.Status = newStatus(cmd.Stderr)
 	var result explore.Result
 	if f.replay == "" {
-		result, err = explore.Run(cmd.Context(), dir, options)
+		result, err = explore.Run(cmd.Context, dir, options)
 	} else if schedule, unread := readTimeline(f.replay); unread != nil {
 		return unread
 	} else {
-		result, err = explore.Replay(cmd.Context(), dir, options, schedule)
+		result, err = explore.Replay(cmd.Context, dir, options, schedule)
 	}
 	options.Audit.Status("")
 	if err != nil {
@@ -67,9 +65,9 @@ func runExplore(cmd *cobra.Command, dir string, flags auditFlags, shared audit.O
 	}
 
 	if flags.json {
-		err = printJSON(cmd.OutOrStdout(), explorationAsJSON(options.Name, result))
+		err = printJSON(cmd.Stdout, explorationAsJSON(options.Name, result))
 	} else {
-		_, err = io.WriteString(cmd.OutOrStdout(), explorationText(options.Name, result, f.replay != ""))
+		_, err = io.WriteString(cmd.Stdout, explorationText(options.Name, result, f.replay != ""))
 	}
 	switch {
 	case err != nil:
@@ -82,7 +80,7 @@ func runExplore(cmd *cobra.Command, dir string, flags auditFlags, shared audit.O
 	case result.Untested != "":
 		return fmt.Errorf("%s is untested", options.Name)
 	case f.svg != "":
-		fmt.Fprintln(cmd.ErrOrStderr(), "clockprobe:", draw(f.svg, nil))
+		fmt.Fprintln(cmd.Stderr, "clockprobe:", draw(f.svg, nil))
 	}
 	return nil
 }

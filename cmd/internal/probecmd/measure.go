@@ -7,9 +7,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/spf13/cobra"
-
 	"github.com/fsclock/fsclock/clockprobe"
+	"github.com/fsclock/fsclock/cmd/internal/cli"
 	"github.com/fsclock/fsclock/cmd/internal/plot"
 )
 
@@ -19,9 +18,9 @@ type measureFlags struct {
 	requireTrust bool
 }
 
-func newMeasureCommand() *cobra.Command {
+func newMeasureCommand() *cli.Command {
 	var flags measureFlags
-	cmd := &cobra.Command{
+	cmd := &cli.Command{
 		Use:   "clockprobe [DIR...]",
 		Short: "Measure how a mount's clock stamps files",
 		Long: `Measure how the mount that holds each DIR stamps files, and say what that means
@@ -33,39 +32,38 @@ an error.`,
 		Example: `  clockprobe
   clockprobe /mnt/usb --plot usb.svg
   clockprobe --require-trust .`,
-		Args: cobra.ArbitraryArgs,
-		RunE: func(cmd *cobra.Command, dirs []string) error { return measure(cmd, dirs, flags) },
+		Run: func(cmd *cli.Command, dirs []string) error { return measure(cmd, dirs, flags) },
 	}
-	cmd.Flags().BoolVar(&flags.json, "json", false, "print a JSON array")
-	cmd.Flags().StringVar(&flags.plot, "plot", "", "draw file time against system time in `FILE.svg`")
-	cmd.Flags().BoolVar(&flags.requireTrust, "require-trust", false,
+	cmd.BoolVar(&flags.json, "json", false, "print a JSON array")
+	cmd.StringVar(&flags.plot, "plot", "", "draw file time against system time in `FILE.svg`")
+	cmd.BoolVar(&flags.requireTrust, "require-trust", false,
 		"exit with 1 unless settle trusts every mount and the measurements agree")
 	return cmd
 }
 
-func measure(cmd *cobra.Command, dirs []string, flags measureFlags) error {
+func measure(cmd *cli.Command, dirs []string, flags measureFlags) error {
 	// "--plot notes.txt" or a forgotten name must not overwrite a file of the user's.
-	if cmd.Flags().Changed("plot") && !strings.HasSuffix(strings.ToLower(flags.plot), ".svg") {
+	if cmd.Given("plot") && !strings.HasSuffix(strings.ToLower(flags.plot), ".svg") {
 		return fmt.Errorf("--plot needs a file name that ends in .svg, not %q", flags.plot)
 	}
 	if len(dirs) == 0 {
 		dirs = []string{".", os.TempDir()}
 	}
-	reports := clockprobe.Measure(cmd.Context(), dirs...)
-	if err := cmd.Context().Err(); err != nil {
+	reports := clockprobe.Measure(cmd.Context, dirs...)
+	if err := cmd.Context.Err(); err != nil {
 		return err
 	}
 
 	var errs []error
 	if flags.json {
-		errs = append(errs, printJSON(cmd.OutOrStdout(), reportsAsJSON(reports)))
+		errs = append(errs, printJSON(cmd.Stdout, reportsAsJSON(reports)))
 	} else {
-		errs = append(errs, printReports(cmd.OutOrStdout(), reports))
+		errs = append(errs, printReports(cmd.Stdout, reports))
 	}
 	for _, report := range reports {
 		errs = append(errs, report.Err)
 		for _, contradiction := range report.Contradictions() {
-			cmd.PrintErrf("clockprobe: WARNING: settle trusts %s, but %s\n", report.Path, contradiction)
+			fmt.Fprintf(cmd.Stderr, "clockprobe: WARNING: settle trusts %s, but %s\n", report.Path, contradiction)
 		}
 	}
 	if flags.plot != "" {

@@ -7,9 +7,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/spf13/cobra"
-
 	"github.com/fsclock/fsclock/clockprobe/model"
+	"github.com/fsclock/fsclock/cmd/internal/cli"
 	"github.com/fsclock/fsclock/cmd/internal/terminal"
 	"github.com/fsclock/fsclock/fsmodel"
 )
@@ -24,9 +23,9 @@ type modelFlags struct {
 	options         model.Options
 }
 
-func newModelCommand() *cobra.Command {
+func newModelCommand() *cli.Command {
 	var flags modelFlags
-	cmd := &cobra.Command{
+	cmd := &cli.Command{
 		Use:   "model",
 		Short: "Check rules for trusting stamps on simulated filesystems",
 		Long: `Model runs each rule on each simulated filesystem, under every schedule of
@@ -37,22 +36,21 @@ It exits with 1 if settle's own rule fails, or if a replayed timeline is stale.`
 		Example: `  clockprobe model
   clockprobe model --rule system-clock --profile ntfs --svg stale.svg > stale.txt
   clockprobe model --rule settle --profile ntfs --hazards`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return flags.run(cmd) },
+		NoArgs: true,
+		Run:    func(cmd *cli.Command, _ []string) error { return flags.run(cmd) },
 	}
-	set := cmd.Flags()
-	set.StringSliceVar(&flags.rules, "rule", nil, "check only the rule with this `name` (repeatable)")
-	set.StringSliceVar(&flags.profiles, "profile", nil, "check only the profile with this `name` (repeatable)")
-	set.BoolVar(&flags.options.Deep, "deep", false, "allow two edits over three runs; takes minutes")
-	set.BoolVar(&flags.options.Hazards, "hazards", false, "also restore mtimes, swap folders, write through mappings and more; takes minutes")
-	set.BoolVar(&flags.json, "json", false, "print an array with an object for each rule and profile")
-	set.StringVar(&flags.svg, "svg", "", "draw the first counterexample in `file`")
-	set.StringVar(&flags.replay, "replay", "", "run only the timeline in `file`, with one --rule and one --profile")
-	cmd.MarkFlagsMutuallyExclusive("replay", "json")
+	namesVar(cmd, &flags.rules, "rule", "check only the rule with this `name` (repeatable)")
+	namesVar(cmd, &flags.profiles, "profile", "check only the profile with this `name` (repeatable)")
+	cmd.BoolVar(&flags.options.Deep, "deep", false, "allow two edits over three runs; takes minutes")
+	cmd.BoolVar(&flags.options.Hazards, "hazards", false, "also restore mtimes, swap folders, write through mappings and more; takes minutes")
+	cmd.BoolVar(&flags.json, "json", false, "print an array with an object for each rule and profile")
+	cmd.StringVar(&flags.svg, "svg", "", "draw the first counterexample in `file`")
+	cmd.StringVar(&flags.replay, "replay", "", "run only the timeline in `file`, with one --rule and one --profile")
+	cmd.Exclusive("replay", "json")
 	return cmd
 }
 
-func (f *modelFlags) run(cmd *cobra.Command) (err error) {
+func (f *modelFlags) run(cmd *cli.Command) (err error) {
 	if f.options.Rules, err = choose("rule", f.rules, model.Rules(), func(r model.Rule) string { return r.Name }); err != nil {
 		return err
 	}
@@ -60,16 +58,16 @@ func (f *modelFlags) run(cmd *cobra.Command) (err error) {
 		return err
 	}
 	if f.replay != "" {
-		return f.runReplay(cmd.OutOrStdout())
+		return f.runReplay(cmd.Stdout)
 	}
-	progress := terminal.NewProgress(cmd.ErrOrStderr())
+	progress := terminal.NewProgress(cmd.Stderr)
 	f.options.Progress = func(done, total int) { progress.Show(fmt.Sprintf("checked %d of %d", done, total)) }
-	cells := model.Table(cmd.Context(), f.options)
+	cells := model.Table(cmd.Context, f.options)
 	progress.Show("")
-	if err := cmd.Context().Err(); err != nil {
+	if err := cmd.Context.Err(); err != nil {
 		return err
 	}
-	if err := f.print(cmd.OutOrStdout(), cells); err != nil {
+	if err := f.print(cmd.Stdout, cells); err != nil {
 		return err
 	}
 	var first *fsmodel.Counterexample

@@ -3,6 +3,7 @@ package probecmd
 
 import (
 	"context"
+	"encoding/csv"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,8 +14,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/spf13/cobra"
-
+	"github.com/fsclock/fsclock/cmd/internal/cli"
 	"github.com/fsclock/fsclock/cmd/internal/terminal"
 )
 
@@ -29,7 +29,7 @@ func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 
-	err := newRootCommand().ExecuteContext(ctx)
+	err := newRootCommand().Execute(ctx, os.Args[1:], os.Stdout, os.Stderr)
 	if err == nil {
 		return 0
 	}
@@ -40,14 +40,10 @@ func Main() int {
 	return status
 }
 
-func newRootCommand() *cobra.Command {
+func newRootCommand() *cli.Command {
 	root := newMeasureCommand()
-	terminal.Prepare(root)
-	root.AddCommand(
-		newExplainCommand(),
-		newAuditCommand(),
-		newModelCommand(),
-	)
+	root.Version = terminal.Version
+	root.Commands = map[string]func() *cli.Command{"explain": newExplainCommand, "audit": newAuditCommand, "model": newModelCommand}
 	return root
 }
 
@@ -55,6 +51,15 @@ func printJSON[T any](w io.Writer, value T) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)
+}
+
+// namesVar defines a flag that takes names with commas between, and may be repeated.
+func namesVar(cmd *cli.Command, names *[]string, name, usage string) {
+	cmd.Func(name, usage, func(value string) error {
+		lines, err := csv.NewReader(strings.NewReader(value)).ReadAll()
+		*names = append(*names, slices.Concat(lines...)...)
+		return err
+	})
 }
 
 // choose returns the items that a flag names, each once.

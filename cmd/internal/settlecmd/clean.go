@@ -3,8 +3,7 @@ package settlecmd
 import (
 	"context"
 
-	"github.com/spf13/cobra"
-
+	"github.com/fsclock/fsclock/cmd/internal/cli"
 	"github.com/fsclock/fsclock/settle/cache"
 	"github.com/fsclock/fsclock/settle/command"
 )
@@ -15,9 +14,9 @@ type cleanFlags struct {
 	json  bool
 }
 
-func (a *app) newCleanCommand() *cobra.Command {
+func (a *app) newCleanCommand() *cli.Command {
 	var f cleanFlags
-	cmd := &cobra.Command{
+	cmd := &cli.Command{
 		Use:   "clean",
 		Short: "Forget the stored results",
 		Long: `Remove every stored result, so that each command runs again. Marks and pinned
@@ -25,12 +24,12 @@ results stay unless you say otherwise. Outputs in the tree, and a remote, are
 left alone.`,
 		Example: `  settle clean
   settle clean --pins --marks`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.clean(cmd.Context(), &f) },
+		NoArgs: true,
+		Run:    func(cmd *cli.Command, _ []string) error { return a.clean(cmd.Context, &f) },
 	}
-	cmd.Flags().BoolVar(&f.Pins, "pins", false, "remove pinned results too, and their pins")
-	cmd.Flags().BoolVar(&f.Marks, "marks", false, "remove this root's marks too")
-	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")
+	cmd.BoolVar(&f.Pins, "pins", false, "remove pinned results too, and their pins")
+	cmd.BoolVar(&f.Marks, "marks", false, "remove this root's marks too")
+	cmd.BoolVar(&f.json, "json", false, "print JSON")
 	registerFacts(cmd, &f.facts)
 	return cmd
 }

@@ -3,12 +3,12 @@ package settlecmd
 import (
 	"errors"
 
-	"github.com/spf13/cobra"
+	"github.com/fsclock/fsclock/cmd/internal/cli"
 )
 
-func (a *app) newEachCommand() *cobra.Command {
+func (a *app) newEachCommand() *cli.Command {
 	var f runFlags
-	cmd := &cobra.Command{
+	cmd := &cli.Command{
 		Use:   "each GLOB... [flags] -- COMMAND [ARG...]",
 		Short: "Run a command once for each file, and again only where the inputs changed",
 		Long: `Do what 'settle run' does, once for each file that a GLOB selects, in parallel
@@ -23,12 +23,12 @@ are independent.`,
   settle each '**/*.go' -- gofmt -w {}
   settle each 'src/**/*.ts' -i {} -- prettier --check {}+
   settle each 'src/*.c' --depfile {}.d -o {}.o -- cc -MD -c {} -o {}.o`,
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
+		Run: func(cmd *cli.Command, args []string) (err error) {
 			if f.command.Each, f.command.Args, err = splitAtDash(cmd, args); err != nil {
 				return err
 			}
 			if len(f.command.Each) == 0 {
-				return errors.New("name the files with a GLOB before --: " + cmd.UseLine())
+				return errors.New("name the files with a GLOB before --: " + cmd.Synopsis())
 			}
 			if f.jobs < 0 {
 				return errors.New("--jobs cannot be negative")
@@ -37,6 +37,7 @@ are independent.`,
 		},
 	}
 	f.register(cmd)
-	cmd.Flags().IntVarP(&f.jobs, "jobs", "j", 0, "run up to `N` commands at once (default: one for each CPU)")
+	cmd.IntVar(&f.jobs, "jobs", 0, "run up to `N` commands at once (default: one for each CPU)")
+	cmd.Letter('j', "jobs")
 	return cmd
 }

@@ -5,13 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 
-	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/fsclock/fsclock/cmd/internal/cli"
 	"github.com/fsclock/fsclock/cmd/internal/factview"
 	"github.com/fsclock/fsclock/settle/cache"
 	"github.com/fsclock/fsclock/settle/cachefact"
@@ -19,29 +18,29 @@ import (
 
 type factsFlags struct{ json, dot bool }
 
-func (a *app) newFactsCommand() *cobra.Command {
+func (a *app) newFactsCommand() *cli.Command {
 	var f factsFlags
-	cmd := &cobra.Command{
+	cmd := &cli.Command{
 		Use:   "facts FILE",
 		Short: "Show what a cache held, from a stream that --facts wrote",
 		Example: `  settle gc --facts /tmp/facts.jsonl && settle facts /tmp/facts.jsonl
   settle facts --json - < facts.jsonl | jq '.results[].field'
   settle facts --dot facts.jsonl | dot -Tsvg > cache.svg`,
-		RunE: func(cmd *cobra.Command, args []string) error {
+		Run: func(cmd *cli.Command, args []string) error {
 			if len(args) != 1 {
 				return errors.New("facts needs one FILE that --facts wrote, or - for standard input")
 			}
-			return a.facts(f, args[0], cmd.InOrStdin())
+			return a.facts(f, args[0])
 		},
 	}
-	cmd.Flags().BoolVar(&f.json, "json", false, "print the whole state as JSON")
-	cmd.Flags().BoolVar(&f.dot, "dot", false, "print the dependency graph for Graphviz")
-	cmd.MarkFlagsMutuallyExclusive("json", "dot")
+	cmd.BoolVar(&f.json, "json", false, "print the whole state as JSON")
+	cmd.BoolVar(&f.dot, "dot", false, "print the dependency graph for Graphviz")
+	cmd.Exclusive("json", "dot")
 	return cmd
 }
 
-func (a *app) facts(f factsFlags, name string, stdin io.Reader) error {
-	state, err := a.readFacts(name, stdin)
+func (a *app) facts(f factsFlags, name string) error {
+	state, err := a.readFacts(name)
 	if err != nil {
 		return err
 	}
@@ -60,7 +59,8 @@ func (a *app) facts(f factsFlags, name string, stdin io.Reader) error {
 	return errors.Join(err, out.Flush())
 }
 
-func (a *app) readFacts(name string, stream io.Reader) (*cachefact.State, error) {
+func (a *app) readFacts(name string) (*cachefact.State, error) {
+	stream := os.Stdin
 	if name != "-" {
 		file, err := os.Open(a.fromRoot(name))
 		if err != nil {
@@ -76,8 +76,8 @@ func (a *app) readFacts(name string, stream io.Reader) (*cachefact.State, error)
 	return state, nil
 }
 
-func registerFacts(cmd *cobra.Command, path *string) {
-	cmd.Flags().StringVar(path, "facts", "", "write what the cache holds and does to `FILE`, as JSON Lines")
+func registerFacts(cmd *cli.Command, path *string) {
+	cmd.StringVar(path, "facts", "", "write what the cache holds and does to `FILE`, as JSON Lines")
 }
 
 // openFacts gives opts a fact stream, if a file is named.

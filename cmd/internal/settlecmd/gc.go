@@ -7,8 +7,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/spf13/cobra"
-
+	"github.com/fsclock/fsclock/cmd/internal/cli"
 	"github.com/fsclock/fsclock/cmd/internal/config"
 	"github.com/fsclock/fsclock/settle/cache"
 	"github.com/fsclock/fsclock/settle/command"
@@ -21,9 +20,9 @@ type gcFlags struct {
 	unpinAll, json bool
 }
 
-func (a *app) newGCCommand() *cobra.Command {
+func (a *app) newGCCommand() *cli.Command {
 	var f gcFlags
-	cmd := &cobra.Command{
+	cmd := &cli.Command{
 		Use:   "gc",
 		Short: "Trim the stored results to their size and age caps",
 		Long: `Remove the least recently used results until the store is within its caps, and
@@ -31,13 +30,13 @@ what killed runs left behind. Marks and pinned results stay. Runs also do this
 by themselves when it is due.`,
 		Example: `  settle gc
   settle gc --max-size 500MB --max-age 7d`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.gc(cmd.Context(), &f) },
+		NoArgs: true,
+		Run:    func(cmd *cli.Command, _ []string) error { return a.gc(cmd.Context, &f) },
 	}
-	cmd.Flags().Var(&f.maxSize, "max-size", "keep at most this much (default 5GiB)")
-	cmd.Flags().Var(&f.maxAge, "max-age", "remove results unused for this long (default 30d)")
-	cmd.Flags().BoolVar(&f.unpinAll, "unpin-all", false, "first remove every pin")
-	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")
+	cmd.Func("max-size", "keep at most `SIZE` (default 5GiB)", f.maxSize.Set)
+	cmd.Func("max-age", "remove results unused for `AGE` (default 30d)", f.maxAge.Set)
+	cmd.BoolVar(&f.unpinAll, "unpin-all", false, "first remove every pin")
+	cmd.BoolVar(&f.json, "json", false, "print JSON")
 	registerFacts(cmd, &f.facts)
 	return cmd
 }

@@ -7,16 +7,17 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/spf13/cobra"
+	"github.com/fsclock/fsclock/cmd/internal/cli"
 )
 
 // listFlags choose how a list of paths is printed.
 type listFlags struct{ json, zero bool }
 
-func (f *listFlags) register(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")
-	cmd.Flags().BoolVarP(&f.zero, "zero", "z", false, "end each line with NUL, and escape nothing")
-	cmd.MarkFlagsMutuallyExclusive("json", "zero")
+func (f *listFlags) register(cmd *cli.Command) {
+	cmd.BoolVar(&f.json, "json", false, "print JSON")
+	cmd.BoolVar(&f.zero, "zero", false, "end each line with NUL, and escape nothing")
+	cmd.Letter('z', "zero")
+	cmd.Exclusive("json", "zero")
 }
 
 // listPrinter prints lines that end in a path, or a JSON array of objects that begin with one.

@@ -8,8 +8,9 @@ import (
 	"strings"
 
 	"github.com/fsclock/fsclock/cmd/internal/config"
+	"github.com/fsclock/fsclock/cmd/internal/relay"
+	"github.com/fsclock/fsclock/internal/endpoint"
 	"github.com/fsclock/fsclock/settle/store"
-	"github.com/fsclock/fsclock/settle/store/httpstore"
 )
 
 // chooseRemote lays --remote over the settings, and checks the outcome.
@@ -50,5 +51,8 @@ func (a *app) openRemote(settings config.Cache) (store.Store, error) {
 		a.say("SETTLE_REMOTE_TOKEN is not sent: only settle.toml names this remote, and whoever wrote the tree chose it. " +
 			"If you trust it, name it in SETTLE_REMOTE or --remote")
 	}
-	return httpstore.New(settings.Remote, httpstore.Options{Token: settings.RemoteToken, ReadOnly: settings.RemoteReadOnly})
+	if _, err := endpoint.Parse(settings.Remote, settings.RemoteToken); err != nil {
+		return nil, err
+	}
+	return relay.New(relay.Remote{URL: settings.Remote, Token: settings.RemoteToken, ReadOnly: settings.RemoteReadOnly}), nil
 }

@@ -8,9 +8,17 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/testscript"
+
 	"github.com/fsclock/fsclock/cmd/internal/config"
+	"github.com/fsclock/fsclock/cmd/internal/relay"
+	"github.com/fsclock/fsclock/cmd/internal/relay/httprelay"
 	"github.com/fsclock/fsclock/settle/store"
 )
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){relay.Program: func() { os.Exit(httprelay.Main()) }})
+}
 
 func TestAMistypedURLIsRefusedUnquoted(t *testing.T) {
 	for _, remote := range []string{
@@ -55,6 +63,7 @@ func TestTheTokenGoesOnlyToARemoteThatTheUserNamed(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		defer remote.(*relay.Store).Close()
 		err = remote.Put(t.Context(), store.Key{}, store.Entry{Record: []byte("1")})
 		want := named.flag == server.URL || named.variable == server.URL
 		if sent, explained := err == nil, strings.Count(said.String(), "is not sent") == 1; sent != want || explained == want {

@@ -10,8 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 
-	"github.com/spf13/cobra"
-
+	"github.com/fsclock/fsclock/cmd/internal/cli"
 	"github.com/fsclock/fsclock/cmd/internal/terminal"
 	"github.com/fsclock/fsclock/settle"
 )
@@ -41,9 +40,7 @@ func Main() int {
 // Execute runs one command line, on the operating system's filesystem if disk is nil.
 func Execute(ctx context.Context, args []string, stdout, stderr io.Writer, disk settle.Disk) int {
 	a := &app{stdout: stdout, stderr: stderr, disk: disk}
-	root := a.newRootCommand(args)
-	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
-	err := root.ExecuteContext(ctx)
+	err := a.newRootCommand().Execute(ctx, args, stdout, stderr)
 	if err == nil {
 		return 0
 	}
@@ -68,44 +65,28 @@ func (a *app) say(format string, args ...any) {
 
 func (a *app) warn(err error) { a.say("warning: %v", err) }
 
-func (a *app) newRootCommand(args []string) *cobra.Command {
-	root := &cobra.Command{
-		Use:   "settle",
+func (a *app) newRootCommand() *cli.Command {
+	return &cli.Command{
+		Use:   "settle COMMAND",
 		Short: "Hash trees and cache commands, at the speed of stat and never stale",
 		Example: `  settle sum --tree                  one digest of everything here
   settle status --mark               what changed since last time
   settle run -o bin -- make          run make, or replay it
   settle each '**/*.go' -i {} -- gofmt -l {}`,
-	}
-	terminal.Prepare(root)
-	root.SetOut(a.stdout)
-	root.SetErr(a.stderr)
-	root.PersistentFlags().StringVarP(&a.root, "directory", "C", ".", "use `DIR` as the root")
-	root.MarkPersistentFlagDirname("directory")
-	a.addCommands(root, args)
-	return root
-}
-
-// addCommands adds only the one that args begin with, if they do. To build all
-// their flags would take a tenth of the start-up.
-func (a *app) addCommands(root *cobra.Command, args []string) {
-	commands := map[string]func() *cobra.Command{
-		"sum":    a.newSumCommand,
-		"status": a.newStatusCommand,
-		"run":    a.newRunCommand,
-		"each":   a.newEachCommand,
-		"watch":  a.newWatchCommand,
-		"gc":     a.newGCCommand,
-		"clean":  a.newCleanCommand,
-		"facts":  a.newFactsCommand,
-	}
-	switch {
-	case len(args) == 1 && args[0] == "--version":
-	case len(args) > 0 && commands[args[0]] != nil:
-		root.AddCommand(commands[args[0]]())
-	default:
-		for _, build := range commands {
-			root.AddCommand(build())
-		}
+		Version: terminal.Version,
+		Commands: map[string]func() *cli.Command{
+			"sum":    a.newSumCommand,
+			"status": a.newStatusCommand,
+			"run":    a.newRunCommand,
+			"each":   a.newEachCommand,
+			"watch":  a.newWatchCommand,
+			"gc":     a.newGCCommand,
+			"clean":  a.newCleanCommand,
+			"facts":  a.newFactsCommand,
+		},
+		Shared: func(cmd *cli.Command) {
+			cmd.FolderVar(&a.root, "directory", ".", "use `DIR` as the root")
+			cmd.Letter('C', "directory")
+		},
 	}
 }

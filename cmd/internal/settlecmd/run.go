@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/spf13/cobra"
+	"github.com/fsclock/fsclock/cmd/internal/cli"
 )
 
-func (a *app) newRunCommand() *cobra.Command {
+func (a *app) newRunCommand() *cli.Command {
 	var f runFlags
-	cmd := &cobra.Command{
+	cmd := &cli.Command{
 		Use:   "run [flags] -- COMMAND [ARG...]",
 		Short: "Run a command, or replay it if nothing that it depends on has changed",
 		Long: `Run a command. Next time, if its inputs, arguments, executable and environment
@@ -22,7 +22,7 @@ A restore never replaces a file that settle did not leave there: the command run
   settle run -o dist -- npm run build
   settle run --no-trace -i src -i package.json -o dist -- npm run build
   settle run --pure --remote /mnt/cache -o bin -- make`,
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
+		Run: func(cmd *cli.Command, args []string) (err error) {
 			if f.command.Args, err = commandAfterDash(cmd, args); err != nil {
 				return err
 			}
@@ -33,16 +33,16 @@ A restore never replaces a file that settle did not leave there: the command run
 	return cmd
 }
 
-func splitAtDash(cmd *cobra.Command, args []string) (before, command []string, err error) {
-	dash := cmd.ArgsLenAtDash()
+func splitAtDash(cmd *cli.Command, args []string) (before, command []string, err error) {
+	dash := cmd.Dash
 	if dash < 0 || dash == len(args) {
-		return nil, nil, errors.New("put the command after --: " + cmd.UseLine())
+		return nil, nil, errors.New("put the command after --: " + cmd.Synopsis())
 	}
 	return args[:dash], args[dash:], nil
 }
 
 // commandAfterDash refuses anything but flags before it.
-func commandAfterDash(cmd *cobra.Command, args []string) ([]string, error) {
+func commandAfterDash(cmd *cli.Command, args []string) ([]string, error) {
 	before, command, err := splitAtDash(cmd, args)
 	if len(before) > 0 {
 		return nil, fmt.Errorf("unexpected %q before --: quote globs, and give each its own -i or -o", before[0])

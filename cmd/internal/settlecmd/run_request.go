@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spf13/cobra"
-
+	"github.com/fsclock/fsclock/cmd/internal/cli"
+	"github.com/fsclock/fsclock/cmd/internal/relay"
 	"github.com/fsclock/fsclock/cmd/internal/terminal"
 	"github.com/fsclock/fsclock/settle"
 	"github.com/fsclock/fsclock/settle/cache"
@@ -18,9 +18,9 @@ import (
 )
 
 // run carries out run or each.
-func (a *app) run(cmd *cobra.Command, f *runFlags) error {
+func (a *app) run(cmd *cli.Command, f *runFlags) error {
 	return a.withCommand(cmd, f, func(s settings, line command.Command) error {
-		session, err := command.Open(cmd.Context(), line)
+		session, err := command.Open(cmd.Context, line)
 		if err != nil {
 			return err
 		}
@@ -29,21 +29,24 @@ func (a *app) run(cmd *cobra.Command, f *runFlags) error {
 }
 
 // withCommand gives use the command that the flags and settings make, and reports one that cannot start.
-func (a *app) withCommand(cmd *cobra.Command, f *runFlags, use func(settings, command.Command) error) error {
+func (a *app) withCommand(cmd *cli.Command, f *runFlags, use func(settings, command.Command) error) error {
 	s, err := a.settings(cmd, &f.tree)
 	if err != nil {
 		return err
 	}
-	if cmd.Flags().Changed("remote-read-only") {
+	if cmd.Given("remote-read-only") {
 		s.Cache.RemoteReadOnly = f.remoteReadOnly
 	}
-	if !cmd.Flags().Changed("no-trace") {
+	if !cmd.Given("no-trace") {
 		f.command.NoTrace = s.Cache.NoTrace
 	}
 	f.explain = f.explain || f.json
 	line, err := a.command(f, s)
 	if err != nil {
 		return err
+	}
+	if remote, ok := line.Cache.Remote.(*relay.Store); ok {
+		defer remote.Close()
 	}
 	closeFacts, err := a.openFacts(f.facts, &line.Cache)
 	if err != nil {
@@ -102,9 +105,9 @@ func (a *app) cacheOptions(s settings) cache.Options {
 	return cache.Options{Settle: a.indexOptions(s), MaxSize: s.Cache.MaxSize, MaxAge: s.Cache.MaxAge}
 }
 
-func (a *app) runSession(cmd *cobra.Command, f *runFlags, s settings, session *command.Session) error {
+func (a *app) runSession(cmd *cli.Command, f *runFlags, s settings, session *command.Session) error {
 	r := &reporter{runFlags: f, session: session, requireCacheable: s.Cache.RequireCacheable, said: map[string]bool{}}
-	code, err := r.run(cmd.Context())
+	code, err := r.run(cmd.Context)
 	if closeErr := session.Close(); err != nil || closeErr != nil {
 		return cmp.Or(err, closeErr)
 	}

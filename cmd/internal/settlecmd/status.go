@@ -5,8 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/spf13/cobra"
-
+	"github.com/fsclock/fsclock/cmd/internal/cli"
 	"github.com/fsclock/fsclock/settle"
 	"github.com/fsclock/fsclock/settle/cache"
 	"github.com/fsclock/fsclock/settle/watchserver"
@@ -20,26 +19,26 @@ type statusFlags struct {
 	exitCode bool
 }
 
-func (a *app) newStatusCommand() *cobra.Command {
+func (a *app) newStatusCommand() *cli.Command {
 	var f statusFlags
-	cmd := &cobra.Command{
+	cmd := &cli.Command{
 		Use:   "status [PATH|GLOB...]",
 		Short: "List what was added, modified or deleted since the mark",
 		Long: `List each file that was added (A), modified (M) or deleted (D) since the mark,
 judged by content. Before the first mark, every file is added.`,
 		Example: `  settle status --mark
   settle status --name docs --exit-code 'docs/**' || make docs`,
-		RunE: func(cmd *cobra.Command, args []string) error { return a.status(cmd, &f, args) },
+		Run: func(cmd *cli.Command, args []string) error { return a.status(cmd, &f, args) },
 	}
 	f.tree.register(cmd)
 	f.list.register(cmd)
-	cmd.Flags().BoolVar(&f.mark, "mark", false, "then move the mark to exactly what was listed")
-	cmd.Flags().StringVar(&f.name, "name", "default", "use the mark called `NAME`")
-	cmd.Flags().BoolVar(&f.exitCode, "exit-code", false, "exit with 1 if anything changed")
+	cmd.BoolVar(&f.mark, "mark", false, "then move the mark to exactly what was listed")
+	cmd.StringVar(&f.name, "name", "default", "use the mark called `NAME`")
+	cmd.BoolVar(&f.exitCode, "exit-code", false, "exit with 1 if anything changed")
 	return cmd
 }
 
-func (a *app) status(cmd *cobra.Command, f *statusFlags, args []string) error {
+func (a *app) status(cmd *cli.Command, f *statusFlags, args []string) error {
 	s, err := a.settings(cmd, &f.tree)
 	if err != nil {
 		return err
@@ -66,7 +65,7 @@ func (a *app) status(cmd *cobra.Command, f *statusFlags, args []string) error {
 	} else if err != nil && !unmarked {
 		return err
 	}
-	snapshot, err := a.scan(cmd.Context(), ix, sel)
+	snapshot, err := a.scan(cmd.Context, ix, sel)
 	if err != nil {
 		return err
 	}

@@ -7,8 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/spf13/cobra"
-
+	"github.com/fsclock/fsclock/cmd/internal/cli"
 	"github.com/fsclock/fsclock/settle"
 	"github.com/fsclock/fsclock/settle/cache"
 	"github.com/fsclock/fsclock/settle/watchserver"
@@ -22,26 +21,26 @@ type sumFlags struct {
 	verify bool
 }
 
-func (a *app) newSumCommand() *cobra.Command {
+func (a *app) newSumCommand() *cli.Command {
 	var f sumFlags
-	cmd := &cobra.Command{
+	cmd := &cli.Command{
 		Use:   "sum [PATH|GLOB...]",
 		Short: "Print the digest of each file, or of the whole tree",
 		Example: `  settle sum > ../SHA256SUMS
   settle sum --tree --gitignore
   settle sum --hash blake3 'src/**/*.c'`,
-		RunE: func(cmd *cobra.Command, args []string) error { return a.sum(cmd, &f, args) },
+		Run: func(cmd *cli.Command, args []string) error { return a.sum(cmd, &f, args) },
 	}
 	f.tree.register(cmd)
 	f.list.register(cmd)
-	cmd.Flags().BoolVar(&f.whole, "tree", false, "print one digest of names, contents, link targets and exec bits")
-	cmd.Flags().TextVar(&f.hash, "hash", settle.SHA256, "hash with `NAME`: sha256 or blake3")
-	cmd.Flags().BoolVar(&f.verify, "verify", false, "read everything, and fail if a stamp would have lied")
-	cmd.MarkFlagsMutuallyExclusive("verify", "no-cache")
+	cmd.BoolVar(&f.whole, "tree", false, "print one digest of names, contents, link targets and exec bits")
+	cmd.TextVar(&f.hash, "hash", settle.SHA256, "hash with `NAME`: sha256 or blake3")
+	cmd.BoolVar(&f.verify, "verify", false, "read everything, and fail if a stamp would have lied")
+	cmd.Exclusive("verify", "no-cache")
 	return cmd
 }
 
-func (a *app) sum(cmd *cobra.Command, f *sumFlags, args []string) error {
+func (a *app) sum(cmd *cli.Command, f *sumFlags, args []string) error {
 	s, err := a.settings(cmd, &f.tree)
 	if err != nil {
 		return err
@@ -56,7 +55,7 @@ func (a *app) sum(cmd *cobra.Command, f *sumFlags, args []string) error {
 	if answer, ok := watchserver.Ask(ix, watchserver.Query{Selection: sel, Entries: !f.whole}); ok && len(answer.Unmatched) == 0 {
 		return a.printSums(s, f, answer.Digest, slices.Values(answer.Entries), answer.Stats)
 	}
-	snapshot, err := a.scan(cmd.Context(), ix, sel)
+	snapshot, err := a.scan(cmd.Context, ix, sel)
 	lies := ix.Lies()
 	for _, path := range lies {
 		a.say("the stamp of %s lied: it changed, and its stamp did not", path)

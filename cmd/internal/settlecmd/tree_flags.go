@@ -4,8 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/spf13/cobra"
-
+	"github.com/fsclock/fsclock/cmd/internal/cli"
 	"github.com/fsclock/fsclock/cmd/internal/config"
 	"github.com/fsclock/fsclock/settle"
 	"github.com/fsclock/fsclock/settle/cache"
@@ -20,15 +19,14 @@ type treeFlags struct {
 	cacheStats     bool
 }
 
-func (f *treeFlags) register(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	flags.StringArrayVar(&f.exclude, "exclude", nil, "leave out what `GLOB` matches (repeatable)")
-	flags.BoolVar(&f.gitignore, "gitignore", false, "leave out what git ignores")
-	flags.TextVar(&f.trust, "trust", settle.TrustAuto, "`MODE` for believing stamps: auto, stamps or none")
-	flags.BoolVar(&f.cache, "cache", false, "use the cache even if the settings turn it off")
-	flags.BoolVar(&f.noCache, "no-cache", false, "read everything; use and create no cached state")
-	flags.BoolVar(&f.cacheStats, "cache-stats", false, "print the cache's counts to stderr")
-	cmd.MarkFlagsMutuallyExclusive("cache", "no-cache")
+func (f *treeFlags) register(cmd *cli.Command) {
+	cmd.ListVar(&f.exclude, "exclude", "leave out what `GLOB` matches (repeatable)")
+	cmd.BoolVar(&f.gitignore, "gitignore", false, "leave out what git ignores")
+	cmd.TextVar(&f.trust, "trust", settle.TrustAuto, "`MODE` for believing stamps: auto, stamps or none")
+	cmd.BoolVar(&f.cache, "cache", false, "use the cache even if the settings turn it off")
+	cmd.BoolVar(&f.noCache, "no-cache", false, "read everything; use and create no cached state")
+	cmd.BoolVar(&f.cacheStats, "cache-stats", false, "print the cache's counts to stderr")
+	cmd.Exclusive("cache", "no-cache")
 }
 
 // settings are the flags laid over the variables and settle.toml.
@@ -38,7 +36,7 @@ type settings struct {
 	cacheStats bool
 }
 
-func (a *app) settings(cmd *cobra.Command, f *treeFlags) (settings, error) {
+func (a *app) settings(cmd *cli.Command, f *treeFlags) (settings, error) {
 	loaded, err := config.Load(a.root)
 	if err != nil {
 		return settings{}, err
@@ -50,10 +48,10 @@ func (a *app) settings(cmd *cobra.Command, f *treeFlags) (settings, error) {
 		}
 	}
 	s.Exclude = append(s.Exclude, f.exclude...)
-	if cmd.Flags().Changed("gitignore") {
+	if cmd.Given("gitignore") {
 		s.Gitignore = f.gitignore
 	}
-	if cmd.Flags().Changed("trust") {
+	if cmd.Given("trust") {
 		s.Trust = f.trust
 	}
 	switch {

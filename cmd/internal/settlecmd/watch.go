@@ -2,18 +2,18 @@ package settlecmd
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 
-	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
+	"github.com/fsclock/fsclock/cmd/internal/cli"
 )
 
-func (a *app) newWatchCommand() *cobra.Command {
+func (a *app) newWatchCommand() *cli.Command {
 	var (
 		f          runFlags
 		maxWatches uint
 	)
-	cmd := &cobra.Command{
+	cmd := &cli.Command{
 		Use:   "watch [flags] [-- COMMAND [ARG...]]",
 		Short: "Run a command whenever its inputs change, or with none, keep checks fast",
 		Long: `With a command, do as run does, and again whenever something that the command
@@ -26,33 +26,32 @@ scan for themselves, with the same answers. That takes Linux 6.8 or later.`,
   settle watch --no-trace -i src -o dist -- npm run build
   settle watch &
   settle status --cache-stats`,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 && cmd.ArgsLenAtDash() < 0 {
+		Run: func(cmd *cli.Command, args []string) error {
+			if len(args) == 0 && cmd.Dash < 0 {
 				if err := refuseRunFlags(cmd); err != nil {
 					return err
 				}
 				return a.serve(cmd, &f.tree, maxWatches)
 			}
-			if cmd.Flags().Changed("max-watches") {
+			if cmd.Given("max-watches") {
 				return errors.New("--max-watches is for watch with no command")
 			}
 			return a.watchCommand(cmd, &f, args)
 		},
 	}
 	f.register(cmd)
-	cmd.Flags().MarkHidden("dry-run")
-	cmd.Flags().MarkHidden("stdin")
-	cmd.Flags().UintVar(&maxWatches, "max-watches", 0, "with no command, hold at most `N` watches (default: half of the user's limit)")
+	cmd.Hide("dry-run", "stdin")
+	cmd.UintVar(&maxWatches, "max-watches", 0, "with no command, hold at most `N` watches (default: half of the user's limit)")
 	return cmd
 }
 
 // refuseRunFlags catches a command that was left out by mistake.
-func refuseRunFlags(cmd *cobra.Command) (err error) {
-	var serving cobra.Command
+func refuseRunFlags(cmd *cli.Command) (err error) {
+	var serving cli.Command
 	new(treeFlags).register(&serving)
-	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if serving.Flag(flag.Name) == nil && cmd.InheritedFlags().Lookup(flag.Name) == nil && flag.Name != "max-watches" {
-			err = fmt.Errorf("--%s needs a command: put it after --", flag.Name)
+	cmd.Visit(func(given *flag.Flag) {
+		if serving.Lookup(given.Name) == nil && given.Name != "directory" && given.Name != "max-watches" {
+			err = fmt.Errorf("--%s needs a command: put it after --", given.Name)
 		}
 	})
 	return err

@@ -8,15 +8,14 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/spf13/cobra"
-
+	"github.com/fsclock/fsclock/cmd/internal/cli"
 	"github.com/fsclock/fsclock/cmd/internal/terminal"
 	"github.com/fsclock/fsclock/settle"
 	"github.com/fsclock/fsclock/settle/command"
 )
 
 // watchCommand carries out watch, when it is given a command.
-func (a *app) watchCommand(cmd *cobra.Command, f *runFlags, args []string) (err error) {
+func (a *app) watchCommand(cmd *cli.Command, f *runFlags, args []string) (err error) {
 	if f.command.Args, err = commandAfterDash(cmd, args); err != nil {
 		return err
 	}
@@ -25,7 +24,7 @@ func (a *app) watchCommand(cmd *cobra.Command, f *runFlags, args []string) (err 
 	}
 	return a.withCommand(cmd, f, func(s settings, line command.Command) error {
 		w := &watchReporter{app: a, flags: f, settings: s, said: map[string]bool{}}
-		signal, err := command.Watch(cmd.Context(), line, command.WatchHooks{Run: w.run, Ended: w.ended, Changed: w.changed})
+		signal, err := command.Watch(cmd.Context, line, command.WatchHooks{Run: w.run, Ended: w.ended, Changed: w.changed})
 		if signal == nil {
 			return err
 		}

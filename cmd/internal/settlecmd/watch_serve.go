@@ -6,14 +6,13 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/spf13/cobra"
-
+	"github.com/fsclock/fsclock/cmd/internal/cli"
 	"github.com/fsclock/fsclock/settle"
 	"github.com/fsclock/fsclock/settle/watchserver"
 )
 
 // serve is watch with no command.
-func (a *app) serve(cmd *cobra.Command, tree *treeFlags, maxWatches uint) error {
+func (a *app) serve(cmd *cli.Command, tree *treeFlags, maxWatches uint) error {
 	s, err := a.settings(cmd, tree)
 	if err != nil {
 		return err
@@ -22,7 +21,7 @@ func (a *app) serve(cmd *cobra.Command, tree *treeFlags, maxWatches uint) error 
 	if err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(cmd.Context, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	return watchserver.Serve(ctx, ix, watchserver.Options{
 		Selection:  s.selection(a.root, nil),

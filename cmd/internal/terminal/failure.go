@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-
-	"github.com/spf13/cobra"
 )
 
 // The exit statuses of every command, beside 0.
@@ -14,14 +12,6 @@ const (
 	ExitError       = 2
 	ExitInterrupted = 130
 )
-
-// Prepare gives a root command its version, and leaves its errors to Fail.
-func Prepare(root *cobra.Command) {
-	root.Version, root.SilenceErrors, root.SilenceUsage = buildVersion(), true, true
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w (see '%s --help')", err, cmd.CommandPath())
-	})
-}
 
 // Fail prints each line of an error under the command's name, and returns the exit status.
 func Fail(stderr io.Writer, name string, err error, interrupted bool) int {

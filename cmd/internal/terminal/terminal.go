@@ -45,8 +45,8 @@ func Printable(text string) string {
 // version is set by the linker in a release.
 var version string
 
-// buildVersion returns the release, else the module version that Go recorded.
-func buildVersion() string {
+// Version returns the release, else the module version that Go recorded.
+func Version() string {
 	if version != "" {
 		return version
 	}

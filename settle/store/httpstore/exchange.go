@@ -35,7 +35,7 @@ func (s *Store) newExchange(caller context.Context, req request) *exchange {
 		total = patience + (pace.ForEntry-1)*s.timeout
 	}
 	stall := time.AfterFunc(patience, func() {
-		s.giveUp(fmt.Errorf("%s: timed out after %v without %d KiB moving, or %v in all", s.endpoint.origin, patience, pace.Stride>>10, total))
+		s.giveUp(fmt.Errorf("%s: timed out after %v without %d KiB moving, or %v in all", s.endpoint.Origin, patience, pace.Stride>>10, total))
 	})
 	stall.Stop()
 	release := func() {
@@ -65,13 +65,13 @@ func (x *exchange) endWait(moved int) {
 // send returns a reply whose body ends the exchange when it is closed.
 func (x *exchange) send(req request) (*http.Response, error) {
 	server := x.store.endpoint
-	out, err := http.NewRequestWithContext(x.ctx, req.method, server.origin+server.prefix+string(req.area)+req.name.String(), nil)
+	out, err := http.NewRequestWithContext(x.ctx, req.method, server.Origin+server.Prefix+string(req.area)+req.name.String(), nil)
 	if err != nil {
-		return nil, fmt.Errorf("%s: not a usable address", server.origin)
+		return nil, fmt.Errorf("%s: not a usable address", server.Origin)
 	}
 	out.Header.Set("User-Agent", "settle")
-	if server.authScheme != "" {
-		out.Header.Set("Authorization", server.authScheme+" "+server.credential)
+	if server.AuthScheme != "" {
+		out.Header.Set("Authorization", server.AuthScheme+" "+server.Credential)
 	}
 	if req.area == entries {
 		// bazel-remote compares these exactly, and otherwise speaks binary protobuf.
@@ -110,7 +110,7 @@ func (x *exchange) failure(err error) error {
 	if cause := x.store.interruption(x.caller); cause != nil {
 		return cause
 	}
-	return transient{fmt.Errorf("%s: %w", x.store.endpoint.origin, x.store.endpoint.redact(err))}
+	return transient{fmt.Errorf("%s: %w", x.store.endpoint.Origin, x.store.endpoint.Redact(err))}
 }
 
 func (x *exchange) openUpload(req request) (io.ReadCloser, error) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fsclock/fsclock/internal/endpoint"
 	"github.com/fsclock/fsclock/settle/store"
 )
 
@@ -28,9 +29,9 @@ func FuzzPasswordStaysOutOfTheAddress(f *testing.F) {
 		f.Add(password)
 	}
 	f.Fuzz(func(t *testing.T, password string) {
-		server, err := parseEndpoint("http://ci:"+password+"@127.0.0.1/team", "")
-		if err == nil && server.origin+server.prefix != "http://127.0.0.1/team" {
-			t.Fatalf("the address became %s%s", server.origin, server.prefix)
+		server, err := endpoint.Parse("http://ci:"+password+"@127.0.0.1/team", "")
+		if err == nil && server.Origin+server.Prefix != "http://127.0.0.1/team" {
+			t.Fatalf("the address became %s%s", server.Origin, server.Prefix)
 		}
 		if err != nil && !strings.HasPrefix(err.Error(), "the remote's URL is not") {
 			t.Fatalf("an error that may quote the URL: %v", err)

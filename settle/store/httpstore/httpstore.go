@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fsclock/fsclock/internal/endpoint"
 	"github.com/fsclock/fsclock/settle/store"
 )
 
@@ -48,7 +49,7 @@ type Options struct {
 // reached, every call fails at once, so that a dead server costs one time-out.
 // Make a new Store for each run.
 type Store struct {
-	endpoint  *endpoint
+	endpoint  *endpoint.Endpoint
 	transport *http.Transport
 	readOnly  bool
 	timeout   time.Duration
@@ -64,7 +65,7 @@ type Store struct {
 // New returns a store for http[s]://[user:password@]host[:port][/prefix]. It
 // makes no request.
 func New(url string, opts Options) (*Store, error) {
-	endpoint, err := parseEndpoint(url, opts.Token)
+	server, err := endpoint.Parse(url, opts.Token)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +73,7 @@ func New(url string, opts Options) (*Store, error) {
 		return nil, fmt.Errorf("remote time-out %v is negative", opts.Timeout)
 	}
 	s := &Store{
-		endpoint: endpoint,
+		endpoint: server,
 		readOnly: opts.ReadOnly,
 		timeout:  cmp.Or(opts.Timeout, defaultTimeout),
 		transport: &http.Transport{
@@ -121,7 +122,7 @@ func (s *Store) readEntry(ctx context.Context, key store.Key, reply *http.Respon
 	}
 	data, err := io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(head), reply.Body), maxActionResult+1))
 	if len(data) > maxActionResult {
-		s.giveUp(fmt.Errorf("%s: a reply did not end within %d MiB", s.endpoint.origin, maxActionResult>>20))
+		s.giveUp(fmt.Errorf("%s: a reply did not end within %d MiB", s.endpoint.Origin, maxActionResult>>20))
 		return nil, oversized()
 	}
 	return data, err

@@ -118,7 +118,7 @@ func (s *Store) refusal(req request, status int) error {
 	if status == http.StatusNotFound && req.method != http.MethodPut {
 		return store.ErrNotFound
 	}
-	err := fmt.Errorf("%s: %s %s…: %d %s%s", s.endpoint.origin, req.method, req.area, status, http.StatusText(status), advice(status))
+	err := fmt.Errorf("%s: %s %s…: %d %s%s", s.endpoint.Origin, req.method, req.area, status, http.StatusText(status), advice(status))
 	switch status {
 	case http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusInternalServerError,
 		http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:

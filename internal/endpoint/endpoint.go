@@ -1,4 +1,5 @@
-package httpstore
+// Package endpoint reads the address of an HTTP remote, and keeps its secrets out of messages.
+package endpoint
 
 import (
 	"encoding/base64"
@@ -8,20 +9,20 @@ import (
 	"unicode"
 )
 
-// endpoint is a server's address, split into what may be printed and what may not.
-type endpoint struct {
-	origin   string // scheme://host:port
+// Endpoint is a server's address, split into what may be printed and what may not.
+type Endpoint struct {
+	Origin   string // scheme://host:port
 	*secrets        // behind a pointer, so that no formatting of a Store reaches them
 }
 
 type secrets struct {
-	prefix     string // escaped; empty, or starts with a slash
-	authScheme string
-	credential string // as it is sent
+	Prefix     string // escaped; empty, or starts with a slash
+	AuthScheme string
+	Credential string // as it is sent
 }
 
-// parseEndpoint never quotes its input, nor an error of net/url's, which would.
-func parseEndpoint(raw, token string) (*endpoint, error) {
+// Parse never quotes its input, nor an error of net/url's, which would.
+func Parse(raw, token string) (*Endpoint, error) {
 	address, err := url.Parse(strings.TrimSpace(raw))
 	// An unescaped / ? or # in a password ends the host early, and the rest would
 	// be sent to a host named after the user.
@@ -30,9 +31,9 @@ func parseEndpoint(raw, token string) (*endpoint, error) {
 		return nil, errors.New("the remote's URL is not http[s]://[user:password@]host[:port][/prefix]; " +
 			"in a password, write / ? # % and space as %2F %3F %23 %25 and %20")
 	}
-	e := &endpoint{
-		origin:  address.Scheme + "://" + address.Host,
-		secrets: &secrets{prefix: strings.TrimRight(address.EscapedPath(), "/")},
+	e := &Endpoint{
+		Origin:  address.Scheme + "://" + address.Host,
+		secrets: &secrets{Prefix: strings.TrimRight(address.EscapedPath(), "/")},
 	}
 	switch token = strings.TrimSpace(token); {
 	case token != "" && address.User != nil:
@@ -40,20 +41,20 @@ func parseEndpoint(raw, token string) (*endpoint, error) {
 	case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }):
 		return nil, errors.New(`the remote's token must be one word of printable ASCII, without "Bearer"`)
 	case token != "":
-		e.authScheme, e.credential = "Bearer", token
+		e.AuthScheme, e.Credential = "Bearer", token
 	case address.User != nil:
 		password, _ := address.User.Password()
-		e.authScheme = "Basic"
-		e.credential = base64.StdEncoding.EncodeToString([]byte(address.User.Username() + ":" + password))
+		e.AuthScheme = "Basic"
+		e.Credential = base64.StdEncoding.EncodeToString([]byte(address.User.Username() + ":" + password))
 	}
 	return e, nil
 }
 
-// redact is for net/http's errors, which quote a malformed reply. That reply
+// Redact is for net/http's errors, which quote a malformed reply. That reply
 // may be an echo of the request.
-func (e *endpoint) redact(err error) error {
-	if e.credential == "" || !strings.Contains(err.Error(), e.credential) {
+func (e *Endpoint) Redact(err error) error {
+	if e.Credential == "" || !strings.Contains(err.Error(), e.Credential) {
 		return err
 	}
-	return errors.New(strings.ReplaceAll(err.Error(), e.credential, "[credential]"))
+	return errors.New(strings.ReplaceAll(err.Error(), e.Credential, "[credential]"))
 }
