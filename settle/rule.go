@@ -20,7 +20,7 @@ import (
 // and one after the read misses a writer that has finished by then.
 func (p *pass) stamp(open scan.Handle) (index.Stamp, Verdict, error) {
 	probesBefore := p.probes.Load()
-	raw, err := open.Stat()
+	raw, direct, err := disk.StatDirect(open)
 	if err != nil {
 		return index.Stamp{}, Unjudged, err
 	}
@@ -49,8 +49,11 @@ func (p *pass) stamp(open scan.Handle) (index.Stamp, Verdict, error) {
 	if young {
 		stamp.Scope = m.youngScope
 	}
-	if raw.Mode.IsDir() {
+	switch {
+	case raw.Mode.IsDir():
 		return stamp, Settled, nil
+	case direct:
+		return stamp, DirectAccess, nil
 	}
 	return stamp, m.judgeWriters(open, &stamp.Stat, young), nil
 }
@@ -67,9 +70,6 @@ func (m *mount) judge(start Start, stat *index.Stat) Verdict {
 
 // judgeWriters finds out whether anyone could change a file under the stamp that it has.
 func (m *mount) judgeWriters(open scan.Handle, stat *index.Stat, young bool) Verdict {
-	if file, ok := open.(disk.DirectAccessor); ok && file.DirectAccess() {
-		return DirectAccess
-	}
 	if m.counter == generationCount && stat.Sequence == 0 { // it is mapped
 		return OpenWriter
 	}

@@ -151,7 +151,11 @@ type simulatedFile struct {
 
 func (f simulatedFile) Mount() (disk.Mount, error) { return f.machine.mount(f.File.Mount()) }
 
-func (f simulatedFile) DirectAccess() bool { return f.File.(disk.DirectAccessor).DirectAccess() }
+func (f simulatedFile) StatDirect() (disk.Stat, bool, error) {
+	stat, direct, err := disk.StatDirect(f.File)
+	f.machine.editStat(&stat)
+	return stat, direct, err
+}
 
 func (f simulatedFile) Stat() (disk.Stat, error) {
 	stat, err := f.File.Stat()

@@ -73,7 +73,8 @@ func (f *file) Writers() disk.Writers {
 	return disk.WritersNone
 }
 
-func (f *file) DirectAccess() bool {
-	asker, ok := f.original.(disk.DirectAccessor)
-	return ok && asker.DirectAccess()
+func (f *file) StatDirect() (disk.Stat, bool, error) {
+	stat, err := f.Stat()
+	asker, ok := f.original.(interface{ DirectAccess() bool })
+	return stat, ok && asker.DirectAccess(), err
 }

@@ -121,11 +121,23 @@ func (f posixFile) setLease(lease uintptr) unix.Errno {
 	return errno
 }
 
-// DirectAccess is false where statx is refused, since DAX then cannot be told.
-func (f posixFile) DirectAccess() bool {
-	var stat unix.Statx_t
-	err := unix.Statx(int(f), "", unix.AT_EMPTY_PATH|unix.AT_STATX_DONT_SYNC, 0, &stat)
-	return err == nil && stat.Attributes&unix.STATX_ATTR_DAX != 0
+// StatDirect says false where statx is refused, since DAX then cannot be told.
+func (f posixFile) StatDirect() (stat Stat, direct bool, err error) {
+	var raw unix.Statx_t
+	var emptyPath byte
+	if _, _, errno := syscall.RawSyscall6(unix.SYS_STATX, uintptr(f), uintptr(unsafe.Pointer(&emptyPath)),
+		unix.AT_EMPTY_PATH, unix.STATX_BASIC_STATS, uintptr(unsafe.Pointer(&raw)), 0); errno != 0 {
+		stat, err = f.Stat()
+		return stat, false, err
+	}
+	return Stat{
+		Size:   int64(raw.Size),
+		Mtime:  Time{raw.Mtime.Sec, int32(raw.Mtime.Nsec)},
+		Ctime:  Time{raw.Ctime.Sec, int32(raw.Ctime.Nsec)},
+		Mode:   modeOf(uint32(raw.Mode)),
+		Device: unix.Mkdev(raw.Dev_major, raw.Dev_minor),
+		Inode:  raw.Ino,
+	}, raw.Attributes&unix.STATX_ATTR_DAX != 0, nil
 }
 
 // sequence is zero: Linux shows programs no change counter.

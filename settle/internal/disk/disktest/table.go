@@ -61,6 +61,8 @@ func nameAndHandleAgree(f *fixture) {
 
 	byHandle, err := file.Stat()
 	f.want(byHandle == a && err == nil, "by handle %+v, %v; by name %+v", byHandle, err, a)
+	byHandle, _, err = disk.StatDirect(file)
+	f.want(byHandle == a && err == nil, "by StatDirect %+v, %v; by name %+v", byHandle, err, a)
 	byHandle, err = f.keep(f.dir.OpenDir("sub", false)).Stat()
 	f.want(byHandle == f.lstat("sub") && err == nil, "a directory by handle %+v, %v; by name %+v", byHandle, err, f.lstat("sub"))
 
