@@ -109,7 +109,7 @@ func (m *mount) CachedAttributes() bool   { return m.policy.CachedAttributes }
 func (m *mount) AlwaysListed() bool       { return m.policy.AlwaysListed }
 func (m *mount) Watchable() bool          { return m.policy.Trusted && m.watchable }
 
-func (p *pass) Stamp(open scan.Handle) (index.Stamp, index.Verdict, error) {
+func (p *pass) Stamp(open disk.Handle) (index.Stamp, index.Verdict, error) {
 	stamp, verdict, err := p.stamp(open)
 	return stamp, index.Verdict(verdict), err
 }

@@ -18,7 +18,7 @@ import (
 //
 // A writer test before the probe misses a writer that maps the file in between,
 // and one after the read misses a writer that has finished by then.
-func (p *pass) stamp(open scan.Handle) (index.Stamp, Verdict, error) {
+func (p *pass) stamp(open disk.Handle) (index.Stamp, Verdict, error) {
 	probesBefore := p.probes.Load()
 	raw, direct, err := disk.StatDirect(open)
 	if err != nil {
@@ -69,7 +69,7 @@ func (m *mount) judge(start Start, stat *index.Stat) Verdict {
 }
 
 // judgeWriters finds out whether anyone could change a file under the stamp that it has.
-func (m *mount) judgeWriters(open scan.Handle, stat *index.Stat, young bool) Verdict {
+func (m *mount) judgeWriters(open disk.Handle, stat *index.Stat, young bool) Verdict {
 	if m.counter == generationCount && stat.Sequence == 0 { // it is mapped
 		return OpenWriter
 	}

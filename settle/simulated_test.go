@@ -109,9 +109,10 @@ func (s *simulated) OpenDir(path string) (disk.Dir, error) {
 	return simulatedDir{dir, s}, err
 }
 
-func (s *simulated) Adopt(open fs.File) (disk.File, error) {
+func (s *simulated) Adopt(open fs.File) (disk.Handle, error) {
 	file, err := s.FS.Adopt(open)
-	return simulatedFile{file, s}, err
+	whole, _ := file.(disk.File) // as the model's files are
+	return simulatedFile{whole, s}, err
 }
 
 type simulatedDir struct {

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -71,7 +72,7 @@ func (s *Stamper) Stamp(open fs.File) (Stamp, Verdict, error) {
 	if err != nil {
 		return Stamp{}, Unjudged, err
 	}
-	defer file.Close()
+	defer runtime.KeepAlive(open) // or a finalizer could close it
 	stamp, verdict, err := p.stamp(file)
 	if err != nil {
 		return Stamp{}, Unjudged, err

@@ -83,9 +83,9 @@ func (d *aferoDisk) OpenDir(path string) (disk.Dir, error) { return d.start().Op
 
 func (d *aferoDisk) Lstat(path string) (disk.Stat, error) { return d.start().Lstat(path) }
 
-func (d *aferoDisk) Adopt(open fs.File) (disk.File, error) {
+func (d *aferoDisk) Adopt(open fs.File) (disk.Handle, error) {
 	if f, ok := open.(afero.File); ok {
-		return d.newFile(borrowed{f}, f), nil
+		return &file{f, d}, nil
 	}
 	return disk.Portable().Adopt(open)
 }

@@ -11,8 +11,6 @@ import (
 type file struct {
 	afero.File
 	disk *aferoDisk
-	// original is asked for the optional methods, which a wrapper would hide.
-	original afero.File
 }
 
 type mappedStorer interface {
@@ -25,29 +23,20 @@ type mappableFile struct {
 	mappedStorer
 }
 
-// borrowed is a file that its owner will close.
-type borrowed struct{ afero.File }
-
-func (borrowed) Close() error { return nil }
-
 func (d *aferoDisk) opened(f afero.File, err error) (disk.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d.newFile(f, f), nil
-}
-
-func (d *aferoDisk) newFile(f, original afero.File) disk.File {
-	if storer, ok := original.(mappedStorer); ok {
-		return &mappableFile{file{f, d, original}, storer}
+	if storer, ok := f.(mappedStorer); ok {
+		return &mappableFile{file{f, d}, storer}, nil
 	}
-	return &file{f, d, original}
+	return &file{f, d}, nil
 }
 
 func (f *file) Stat() (disk.Stat, error) { return f.disk.stat(f.File.Stat()) }
 
 func (f *file) Mount() (mount disk.Mount, err error) {
-	mounted, ok := f.original.(interface {
+	mounted, ok := f.File.(interface {
 		Mount() (fsType string, volume, instance uint64, err error)
 	})
 	if !ok || f.disk.machine == nil {
@@ -60,7 +49,7 @@ func (f *file) Mount() (mount disk.Mount, err error) {
 }
 
 func (f *file) Writers() disk.Writers {
-	tester, ok := f.original.(interface{ HasWriters() (bool, error) })
+	tester, ok := f.File.(interface{ HasWriters() (bool, error) })
 	if !ok {
 		return disk.WritersUnknown
 	}
@@ -75,6 +64,6 @@ func (f *file) Writers() disk.Writers {
 
 func (f *file) StatDirect() (disk.Stat, bool, error) {
 	stat, err := f.Stat()
-	asker, ok := f.original.(interface{ DirectAccess() bool })
+	asker, ok := f.File.(interface{ DirectAccess() bool })
 	return stat, ok && asker.DirectAccess(), err
 }

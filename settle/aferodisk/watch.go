@@ -43,7 +43,7 @@ func (w *watcher) WatchFile(open disk.File) (disk.WatchID, error) {
 	return 0, errors.ErrUnsupported
 }
 
-func (f *file) unwrap() afero.File { return f.original }
+func (f *file) unwrap() afero.File { return f.File }
 
 func (w *watcher) WatchDir(open disk.Dir) (disk.WatchID, error) {
 	if d, ok := open.(*dir); ok {

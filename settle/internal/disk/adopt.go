@@ -8,7 +8,7 @@ import (
 )
 
 // adopt borrows a file by its descriptor or handle, or portably if it has none.
-func adopt(file fs.File, borrow func(fd uintptr) File) (borrowed File, err error) {
+func adopt(file fs.File, borrow func(fd uintptr) Handle) (borrowed Handle, err error) {
 	conn, ok := file.(syscall.Conn)
 	if !ok {
 		return Portable().Adopt(file)

@@ -49,7 +49,6 @@ func TestAdoptedFileStaysOpen(t *testing.T) {
 		if stat, err := file.Stat(); stat.Size != 4 || err != nil || file.Writers() == disk.WritersPresent {
 			t.Errorf("%T: %+v, %v, writers %d", fsys, stat, err, file.Writers())
 		}
-		file.Close()
 		if text, err := io.ReadAll(owner); string(text) != "text" {
 			t.Errorf("%T: the owner then read %q, %v", fsys, text, err)
 		}

@@ -19,8 +19,8 @@ type FS interface {
 	OpenDir(path string) (Dir, error)
 	// Lstat is Dir.Lstat for one path, with no directory to open and close.
 	Lstat(path string) (Stat, error)
-	// Adopt borrows a file that the caller opened and will close.
-	Adopt(file fs.File) (File, error)
+	// Adopt borrows a file that the caller opened, and keeps open and reachable meanwhile.
+	Adopt(file fs.File) (Handle, error)
 	// Abs returns the absolute form of path.
 	Abs(path string) (string, error)
 	// Env describes the user's surroundings.
@@ -82,15 +82,18 @@ type Dir interface {
 	io.Closer
 }
 
-// File is an open file.
-type File interface {
-	io.Reader
-	io.ReaderAt
-	io.Writer
-	io.Closer
+// Handle is what can be asked of an open file without reading it.
+type Handle interface {
 	Stat() (Stat, error)
 	Mount() (Mount, error)
 	// Writers tests whether anyone has the file open or mapped for writing.
 	Writers() Writers
+}
+
+// File is an open file.
+type File interface {
+	Handle
+	io.ReadWriteCloser
+	io.ReaderAt
 	Sync() error
 }

@@ -1,8 +1,8 @@
 package disk
 
 import (
-	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strconv"
 	"time"
@@ -32,38 +32,24 @@ func (windowsFS) Lstat(path string) (Stat, error) {
 	return new(windowsDir).Lstat(abs)
 }
 
-func (windowsFS) Adopt(file fs.File) (File, error) {
-	return adopt(file, func(h uintptr) File {
-		borrowed := &windowsFile{handle: handle(h), stream: foreignFile{file}}
-		if whole, ok := file.(stream); ok {
-			borrowed.stream = borrowedStream{whole}
-		}
-		return borrowed
-	})
+func (windowsFS) Adopt(file fs.File) (Handle, error) {
+	return adopt(file, func(h uintptr) Handle { return handle(h) })
 }
 
-// stream is the part of File that package os does well.
-type stream interface {
-	io.ReadWriteCloser
-	io.ReaderAt
-	Sync() error
-}
-
-type borrowedStream struct{ stream }
-
-func (borrowedStream) Close() error { return nil }
-
+// windowsFile leaves reading and writing to package os.
 type windowsFile struct {
-	stream
+	*os.File
 	handle
 }
+
+func (f *windowsFile) Stat() (Stat, error) { return f.handle.Stat() }
 
 // Writers opens the file again without sharing write access, which fails while
 // anyone has it open or mapped for writing. For that instant a writer's own open
 // fails, so this is for a file that is about to be read, not for every stat.
-func (f *windowsFile) Writers() Writers {
+func (h handle) Writers() Writers {
 	// Only an open for data takes part in the sharing check.
-	again, err := f.open("", request{access: windows.FILE_READ_DATA, denyWrite: true})
+	again, err := h.open("", request{access: windows.FILE_READ_DATA, denyWrite: true})
 	switch err {
 	case nil:
 		again.close()

@@ -20,7 +20,7 @@ func (portableFS) OpenDir(path string) (Dir, error) {
 
 func (portableFS) Lstat(path string) (Stat, error) { return portableDir(".").Lstat(path) }
 
-func (portableFS) Adopt(file fs.File) (File, error) { return foreignFile{file}, nil }
+func (portableFS) Adopt(file fs.File) (Handle, error) { return foreignFile{file}, nil }
 
 // portableDir is a directory's path.
 type portableDir string
@@ -137,16 +137,12 @@ func (f portableFile) Stat() (Stat, error)   { return portableStat(f.File.Stat()
 func (f portableFile) Mount() (Mount, error) { return Mount{}, nil }
 func (f portableFile) Writers() Writers      { return WritersUnknown }
 
-// foreignFile is a borrowed file of which only Read and Stat are known.
+// foreignFile is a borrowed file of which only Stat is known.
 type foreignFile struct{ fs.File }
 
-func (f foreignFile) Stat() (Stat, error)               { return portableStat(f.File.Stat()) }
-func (f foreignFile) Mount() (Mount, error)             { return Mount{}, nil }
-func (f foreignFile) Writers() Writers                  { return WritersUnknown }
-func (f foreignFile) ReadAt([]byte, int64) (int, error) { return 0, errors.ErrUnsupported }
-func (f foreignFile) Write([]byte) (int, error)         { return 0, errors.ErrUnsupported }
-func (f foreignFile) Sync() error                       { return errors.ErrUnsupported }
-func (f foreignFile) Close() error                      { return nil }
+func (f foreignFile) Stat() (Stat, error)   { return portableStat(f.File.Stat()) }
+func (f foreignFile) Mount() (Mount, error) { return Mount{}, nil }
+func (f foreignFile) Writers() Writers      { return WritersUnknown }
 
 func portableStat(info fs.FileInfo, err error) (Stat, error) {
 	if err != nil {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -36,19 +35,8 @@ func (posixFS) OpenDir(path string) (Dir, error) {
 
 func (posixFS) Lstat(path string) (Stat, error) { return posixDir(unix.AT_FDCWD).Lstat(path) }
 
-// borrowedFile keeps the caller's file, and so its descriptor, alive.
-type borrowedFile struct {
-	posixFile
-	owner fs.File
-}
-
-func (f borrowedFile) Close() error {
-	runtime.KeepAlive(f.owner)
-	return nil
-}
-
-func (posixFS) Adopt(file fs.File) (File, error) {
-	return adopt(file, func(fd uintptr) File { return borrowedFile{posixFile(fd), file} })
+func (posixFS) Adopt(file fs.File) (Handle, error) {
+	return adopt(file, func(fd uintptr) Handle { return posixFile(fd) })
 }
 
 // retry repeats a call that a signal interrupted.

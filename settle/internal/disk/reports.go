@@ -15,14 +15,14 @@ type MappedStorer interface {
 	Touch(mtime time.Time) error
 }
 
-// DirectAccessor is a File that may be mapped with no page cache between (DAX).
+// DirectAccessor is a Handle that may be mapped with no page cache between (DAX).
 type DirectAccessor interface {
 	// StatDirect is Stat, and says whether it is. A call apart cost 3% of a cold scan.
 	StatDirect() (stat Stat, direct bool, err error)
 }
 
 // StatDirect describes any open file or folder as a DirectAccessor does.
-func StatDirect(open interface{ Stat() (Stat, error) }) (stat Stat, direct bool, err error) {
+func StatDirect(open Handle) (stat Stat, direct bool, err error) {
 	if file, ok := open.(DirectAccessor); ok {
 		return file.StatDirect()
 	}

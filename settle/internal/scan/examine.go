@@ -189,7 +189,7 @@ func (x *examiner) examineFile(at *place, f *index.Finding) (bool, error) {
 }
 
 // stillBelieves reports whether a stamp would be believed of this handle now.
-func (x *examiner) stillBelieves(open Handle, settled *index.Stamp) bool {
+func (x *examiner) stillBelieves(open disk.Handle, settled *index.Stamp) bool {
 	raw, err := open.Stat()
 	if err != nil {
 		return false

@@ -10,7 +10,7 @@ type Rule interface {
 	// Began returns the era in which the pass began.
 	Began() index.Era
 	// Stamp judges an open file or folder. The caller then reads from that handle.
-	Stamp(open Handle) (index.Stamp, index.Verdict, error)
+	Stamp(open disk.Handle) (index.Stamp, index.Verdict, error)
 	// NotRegular is the verdict on what is never opened.
 	NotRegular() index.Verdict
 
@@ -30,13 +30,6 @@ type Mount interface {
 	CachedAttributes() bool // a stat may be out of date, so a check opens the file
 	AlwaysListed() bool     // a folder's stamp does not stand for its listing
 	Watchable() bool        // a watch that has not fired may stand in for a stat
-}
-
-// Handle is an open file or folder.
-type Handle interface {
-	Stat() (disk.Stat, error)
-	Mount() (disk.Mount, error)
-	Writers() disk.Writers
 }
 
 // mountAt returns the mount of an entry of dir.
