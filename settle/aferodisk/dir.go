@@ -178,11 +178,6 @@ func (d *dir) Rename(oldName, newName string) error {
 
 func (d *dir) Remove(name string) error { return d.fsys.Remove(d.join(name)) }
 
-func (d *dir) Owner(name string) (int, error) {
-	_, err := d.lstat(d.join(name))
-	return -1, err
-}
-
 func (d *dir) Chmod(name string, perm fs.FileMode) error {
 	if info, err := d.lstat(d.join(name)); err == nil && info.Mode().Type() == fs.ModeSymlink {
 		return &fs.PathError{Op: "chmod", Path: d.join(name), Err: disk.ErrSymlink}

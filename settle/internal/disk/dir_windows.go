@@ -243,11 +243,6 @@ func (d *windowsDir) Symlink(target, name string) error {
 
 func (d *windowsDir) Remove(name string) error { return named("remove", name, os.Remove(d.abs(name))) }
 
-func (d *windowsDir) Owner(name string) (int, error) {
-	_, err := d.Lstat(name)
-	return -1, err
-}
-
 // Chmod sets only a file's read-only attribute, which is all that Stat reports.
 func (d *windowsDir) Chmod(name string, perm fs.FileMode) error {
 	if stat, err := d.Lstat(name); err != nil || !stat.Mode.IsRegular() || stat.Mode&0o200 == perm&0o200 {

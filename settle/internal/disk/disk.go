@@ -50,9 +50,6 @@ type Dir interface {
 	Open(name string) (File, error)
 	// OpenDir opens a directory. Unless follow is set, a final symlink fails.
 	OpenDir(name string, follow bool) (Dir, error)
-	// Owner returns the ID of the user who owns an entry, or -1 where Env.User is.
-	// It does not follow a final symlink.
-	Owner(name string) (int, error)
 	// Mount describes the mount that holds an entry, or this directory for ".".
 	Mount(name string) (Mount, error)
 

@@ -135,6 +135,7 @@ func (f posixFile) StatDirect() (stat Stat, direct bool, err error) {
 		Mtime:  Time{raw.Mtime.Sec, int32(raw.Mtime.Nsec)},
 		Ctime:  Time{raw.Ctime.Sec, int32(raw.Ctime.Nsec)},
 		Mode:   modeOf(uint32(raw.Mode)),
+		Owner:  raw.Uid,
 		Device: unix.Mkdev(raw.Dev_major, raw.Dev_minor),
 		Inode:  raw.Ino,
 	}, raw.Attributes&unix.STATX_ATTR_DAX != 0, nil

@@ -88,14 +88,6 @@ func (d portableDir) Rename(oldName, newName string) error {
 
 func (d portableDir) Remove(name string) error { return os.Remove(d.path(name)) }
 
-func (d portableDir) Owner(name string) (int, error) {
-	info, err := os.Lstat(d.path(name))
-	if err != nil {
-		return -1, err
-	}
-	return portableOwner(info), nil
-}
-
 func (d portableDir) Chmod(name string, perm fs.FileMode) error {
 	if runtime.GOOS == "windows" {
 		return errors.ErrUnsupported

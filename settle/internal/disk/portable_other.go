@@ -9,6 +9,4 @@ const portableReadFlags = 0
 // portableWritable cannot tell without writing. A failed write costs only speed.
 func portableWritable(string) bool { return true }
 
-func portableOwner(fs.FileInfo) int { return -1 }
-
 func addSystemFields(*Stat, fs.FileInfo) {}

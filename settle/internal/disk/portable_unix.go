@@ -13,10 +13,8 @@ const portableReadFlags = unix.O_NONBLOCK | unix.O_NOFOLLOW | unix.O_NOCTTY
 
 func portableWritable(dir string) bool { return unix.Access(dir, unix.W_OK|unix.X_OK) == nil }
 
-func portableOwner(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Uid) }
-
 func addSystemFields(stat *Stat, info fs.FileInfo) {
 	if raw, ok := info.Sys().(*syscall.Stat_t); ok {
-		stat.Ctime, stat.Device, stat.Inode = changeTime(raw), uint64(raw.Dev), uint64(raw.Ino)
+		stat.Ctime, stat.Owner, stat.Device, stat.Inode = changeTime(raw), uint32(raw.Uid), uint64(raw.Dev), uint64(raw.Ino)
 	}
 }

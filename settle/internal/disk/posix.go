@@ -151,12 +151,6 @@ func (d posixDir) Remove(name string) error {
 	return pathError("remove", name, err)
 }
 
-func (d posixDir) Owner(name string) (int, error) {
-	var raw unix.Stat_t
-	err := retryErr(func() error { return lstatat(int(d), name, &raw) })
-	return int(raw.Uid), pathError("lstat", name, err)
-}
-
 // Chmod goes through a descriptor, since fchmodat follows a symlink on Linux.
 func (d posixDir) Chmod(name string, perm fs.FileMode) error {
 	file, err := d.Open(name)

@@ -31,7 +31,7 @@ func (f posixFile) Stat() (stat Stat, err error) {
 }
 
 func (s *Stat) fill(raw *unix.Stat_t) {
-	s.Size, s.Mode = raw.Size, modeOf(uint32(raw.Mode))
+	s.Size, s.Mode, s.Owner = raw.Size, modeOf(uint32(raw.Mode)), raw.Uid
 	s.Mtime = Time{int64(raw.Mtim.Sec), int32(raw.Mtim.Nsec)}
 	s.Ctime = Time{int64(raw.Ctim.Sec), int32(raw.Ctim.Nsec)}
 	s.Device, s.Inode = uint64(raw.Dev), raw.Ino

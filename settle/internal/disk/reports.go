@@ -57,6 +57,7 @@ type Stat struct {
 	Size         int64
 	Mtime, Ctime Time
 	Mode         fs.FileMode
+	Owner        uint32 // a user ID; it means nothing where Env.User is -1
 	// Device tells mounts apart while they are mounted. It is never stored.
 	Device         uint64
 	Inode, InodeHi uint64

@@ -41,7 +41,6 @@ func (c confined) Lstat(name string) (disk.Stat, error)  { return at(c.Dir, name
 func (c confined) Readlink(name string) (string, error)  { return at(c.Dir, name, disk.Dir.Readlink) }
 func (c confined) Open(name string) (disk.File, error)   { return at(c.Dir, name, disk.Dir.Open) }
 func (c confined) Mount(name string) (disk.Mount, error) { return at(c.Dir, name, disk.Dir.Mount) }
-func (c confined) Owner(name string) (int, error)        { return at(c.Dir, name, disk.Dir.Owner) }
 func (c confined) Remove(name string) error              { return c.do(name, disk.Dir.Remove) }
 
 func (c confined) OpenDir(name string, _ bool) (disk.Dir, error) {

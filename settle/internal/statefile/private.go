@@ -49,7 +49,7 @@ type state struct {
 	top       *Folder
 	user      int
 	tightened atomic.Bool
-	creator   atomic.Pointer[int]
+	creator   atomic.Pointer[uint32]
 }
 
 func newState(fsys disk.FS, base string, steps ...step) *state {
@@ -60,29 +60,28 @@ func newState(fsys disk.FS, base string, steps ...step) *state {
 
 // isAnothers reports whether an entry is there and belongs to another user.
 func (s *state) isAnothers(dir disk.Dir, name string) bool {
-	owner, err := dir.Owner(name)
-	return err == nil && owner != s.user && owner != s.creatorIn(dir)
+	stat, err := dir.Lstat(name)
+	return err == nil && s.user >= 0 && stat.Owner != uint32(s.user) && !s.createsAs(stat.Owner, dir)
 }
 
-// creatorIn returns the owner that this user's new files get, which is someone
+// createsAs reports whether this user's new files get that owner, which is someone
 // else on FAT, on many network mounts, and in a folder that a VM shares.
-func (s *state) creatorIn(dir disk.Dir) int {
+func (s *state) createsAs(owner uint32, dir disk.Dir) bool {
 	if known := s.creator.Load(); known != nil {
-		return *known
+		return *known == owner
 	}
 	name := TempName()
 	file, err := dir.Create(name, 0o600)
 	if err != nil {
-		return s.user
+		return false
 	}
 	file.Close()
 	defer dir.Remove(name)
-	owner, err := dir.Owner(name)
-	if err != nil {
-		return s.user
+	created, err := dir.Lstat(name)
+	if err == nil {
+		s.creator.Store(&created.Owner)
 	}
-	s.creator.Store(&owner)
-	return owner
+	return err == nil && created.Owner == owner
 }
 
 func (s *state) withUser(name string) string { return name + "." + strconv.Itoa(s.user) }

@@ -74,12 +74,13 @@ func (d machineDir) OpenDir(name string, follow bool) (disk.Dir, error) {
 	return machineDir{dir, d.m, d.readOnly}, err
 }
 
-func (d machineDir) Owner(name string) (int, error) {
-	stat, err := d.Lstat(name)
+func (d machineDir) Lstat(name string) (disk.Stat, error) {
+	stat, err := d.Dir.Lstat(name)
+	stat.Owner = 1
 	if owner, known := d.m.owners[stat.Inode]; known {
-		return owner, err
+		stat.Owner = uint32(owner)
 	}
-	return 1, err
+	return stat, err
 }
 
 func (d machineDir) own(name string, err error) error {

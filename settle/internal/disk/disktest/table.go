@@ -204,11 +204,8 @@ func leavesNoTraceOfUnnamedFile(f *fixture) {
 
 func ownsWhatItCreates(f *fixture) {
 	f.write("a", "text")
-	owner, err := f.dir.Owner("a")
-	f.must(err)
-	f.want(owner == f.fsys.Env().User, "the owner is %d, not %d", owner, f.fsys.Env().User)
-	_, err = f.dir.Owner("absent")
-	f.want(disk.IsAbsent(err), "the owner of nothing: %v", err)
+	owner, user := f.lstat("a").Owner, f.fsys.Env().User
+	f.want(user < 0 || owner == uint32(user), "the owner is %d, not %d", owner, user)
 }
 
 func keepsTime(f *fixture) {
