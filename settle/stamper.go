@@ -196,8 +196,5 @@ func (p *pass) reach(op, path string, follow bool, visit func(dir disk.Dir, name
 		}
 		return "", visit(dir, name, raw, m)
 	})
-	if err != nil {
-		return disk.PathError(op, path, err)
-	}
-	return nil
+	return disk.PathError(op, path, err)
 }

@@ -14,29 +14,20 @@ import (
 	"github.com/fsclock/fsclock/settle/internal/disk/disktest"
 )
 
-type withSymlinks struct {
-	disk.FS
-	linker afero.Linker
-}
-
-func (w withSymlinks) Symlink(target, path string) error {
-	return w.linker.SymlinkIfPossible(target, path)
-}
-
 func TestConformance(t *testing.T) {
 	for _, profile := range fsmodel.Profiles() {
 		t.Run(profile.Name, func(t *testing.T) {
 			disktest.Run(t, func(t *testing.T) (disk.FS, string) {
 				fsys := fsmodel.New(profile)
 				must(t, fsys.Mkdir(root, 0o755))
-				return withSymlinks{aferodisk.New(fsys), fsys}, root
+				return aferodisk.New(fsys), root
 			})
 		})
 	}
 	t.Run("OsFs", func(t *testing.T) {
 		disktest.Run(t, func(t *testing.T) (disk.FS, string) {
 			skipWhereOsFsCannotConform(t)
-			return withSymlinks{aferodisk.New(afero.NewOsFs()), afero.OsFs{}}, filepath.ToSlash(t.TempDir())
+			return aferodisk.New(afero.NewOsFs()), filepath.ToSlash(t.TempDir())
 		})
 	})
 }

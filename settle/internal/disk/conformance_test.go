@@ -12,13 +12,9 @@ import (
 	"github.com/fsclock/fsclock/settle/internal/disk/disktest"
 )
 
-type withSymlinks struct{ disk.FS }
-
-func (withSymlinks) Symlink(target, path string) error { return os.Symlink(target, path) }
-
 func TestNativeConforms(t *testing.T) {
 	disktest.Run(t, func(t *testing.T) (disk.FS, string) {
-		return withSymlinks{disk.Native()}, filepath.ToSlash(t.TempDir())
+		return disk.Native(), filepath.ToSlash(t.TempDir())
 	})
 }
 
@@ -27,7 +23,7 @@ func TestPortableConforms(t *testing.T) {
 		if runtime.GOOS == "windows" && strings.HasSuffix(t.Name(), "/rename") {
 			t.Skip("package os cannot replace an open file on Windows, which is served by the native back end")
 		}
-		return withSymlinks{disk.Portable()}, filepath.ToSlash(t.TempDir())
+		return disk.Portable(), filepath.ToSlash(t.TempDir())
 	})
 }
 

@@ -59,14 +59,7 @@ func ntPath(abs string) string {
 func (d *windowsDir) openName(op, name string, r request) (handle, error) {
 	parent, ntName := d.locate(name)
 	h, err := parent.open(ntName, r)
-	return h, named(op, name, err)
-}
-
-func named(op, name string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return PathError(op, strings.Clone(name), err)
+	return h, PathError(op, name, err)
 }
 
 // openUnlessLink fails with ifLink on a symlink or a junction.
@@ -86,7 +79,7 @@ func (d *windowsDir) openUnlessLink(name string, r request, ifLink error) (handl
 	}
 	h.close()
 	if tag.fileType()&^fs.ModeDir != 0 {
-		return 0, named("open", name, ifLink)
+		return 0, PathError("open", name, ifLink)
 	}
 	return d.openName("open", name, r) // let its filter driver supply the contents
 }
@@ -136,7 +129,7 @@ func (d *windowsDir) Lstat(name string) (Stat, error) {
 	}
 	defer h.close()
 	stat, err := h.Stat()
-	return stat, named("lstat", name, err)
+	return stat, PathError("lstat", name, err)
 }
 
 func (d *windowsDir) Mount(name string) (Mount, error) {
@@ -192,7 +185,7 @@ func visitEntries(entries []byte, visit func(name string, typ fs.FileMode)) {
 func (d *windowsDir) Readlink(name string) (string, error) {
 	target, err := os.Readlink(d.abs(name))
 	if err != nil {
-		return "", named("readlink", name, err)
+		return "", PathError("readlink", name, err)
 	}
 	if strings.Contains(target, "..") && !IsAbs(filepath.ToSlash(target)) {
 		target = d.climb(filepath.Dir(name), target)
@@ -238,17 +231,19 @@ func (d *windowsDir) Mkdir(name string, _ fs.FileMode) error {
 }
 
 func (d *windowsDir) Symlink(target, name string) error {
-	return named("symlink", name, os.Symlink(target, d.abs(name)))
+	return PathError("symlink", name, os.Symlink(target, d.abs(name)))
 }
 
-func (d *windowsDir) Remove(name string) error { return named("remove", name, os.Remove(d.abs(name))) }
+func (d *windowsDir) Remove(name string) error {
+	return PathError("remove", name, os.Remove(d.abs(name)))
+}
 
 // Chmod sets only a file's read-only attribute, which is all that Stat reports.
 func (d *windowsDir) Chmod(name string, perm fs.FileMode) error {
 	if stat, err := d.Lstat(name); err != nil || !stat.Mode.IsRegular() || stat.Mode&0o200 == perm&0o200 {
 		return cmp.Or(err, errors.ErrUnsupported)
 	}
-	return named("chmod", name, os.Chmod(d.abs(name), perm))
+	return PathError("chmod", name, os.Chmod(d.abs(name), perm))
 }
 
 func (d *windowsDir) Touch(name string, mtime time.Time) error {
@@ -258,7 +253,7 @@ func (d *windowsDir) Touch(name string, mtime time.Time) error {
 	}
 	defer h.close()
 	stamp := filetimeOf(mtime)
-	return named("touch", name, windows.SetFileTime(windows.Handle(h), nil, &stamp, &stamp))
+	return PathError("touch", name, windows.SetFileTime(windows.Handle(h), nil, &stamp, &stamp))
 }
 
 // Sync is best effort: Windows documents no way to flush a directory, though NTFS accepts this one.

@@ -3,6 +3,7 @@ package disk
 import (
 	"errors"
 	"io/fs"
+	"strings"
 	"syscall"
 )
 
@@ -18,10 +19,14 @@ func IsAbsent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrNotDir)
 }
 
-// PathError names path, as the user knows it, in place of whatever name a back end used.
+// PathError names path, as the user knows it, in place of whatever name a back end
+// used. It returns nil for nil. It copies the path, which may lie in a buffer that is reused.
 func PathError(op, path string, err error) error {
+	if err == nil {
+		return nil
+	}
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err
 	}
-	return &fs.PathError{Op: op, Path: path, Err: err}
+	return &fs.PathError{Op: op, Path: strings.Clone(path), Err: err}
 }

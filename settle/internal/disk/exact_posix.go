@@ -31,19 +31,15 @@ func rawMode(mode fs.FileMode) (raw uint32) {
 }
 
 func (d posixDir) Link(oldName, newName string) error {
-	return pathError("link", newName, retryErr(func() error { return unix.Linkat(int(d), oldName, int(d), newName, 0) }))
+	return PathError("link", newName, retryErr(func() error { return unix.Linkat(int(d), oldName, int(d), newName, 0) }))
 }
 
 func (d posixDir) touchLink(name string, mtime time.Time) error {
-	spec, err := unix.TimeToTimespec(mtime)
-	if err == nil {
-		err = unix.UtimesNanoAt(int(d), name, []unix.Timespec{spec, spec}, unix.AT_SYMLINK_NOFOLLOW)
-	}
-	return pathError("touch", name, err)
+	return d.touch(name, mtime, unix.AT_SYMLINK_NOFOLLOW)
 }
 
 func (d posixDir) touchNow(name string) error {
-	return pathError("touch", name, unix.UtimesNanoAt(int(d), name, nil, unix.AT_SYMLINK_NOFOLLOW))
+	return PathError("touch", name, unix.UtimesNanoAt(int(d), name, nil, unix.AT_SYMLINK_NOFOLLOW))
 }
 
 func (f posixFile) hasHoles(size int64) bool {

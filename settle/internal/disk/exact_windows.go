@@ -3,5 +3,5 @@ package disk
 import "os"
 
 func (d *windowsDir) Link(oldName, newName string) error {
-	return named("link", newName, os.Link(d.abs(oldName), d.abs(newName)))
+	return PathError("link", newName, os.Link(d.abs(oldName), d.abs(newName)))
 }

@@ -92,10 +92,7 @@ func (d posixDir) CreateUnnamed() (File, error) {
 	if errors.Is(err, unix.EISDIR) { // a kernel that predates O_TMPFILE
 		err = errors.ErrUnsupported
 	}
-	if err != nil {
-		return nil, err
-	}
-	return posixFile(fd), nil
+	return asFile(fd, err)
 }
 
 func (f posixFile) Sync() error {

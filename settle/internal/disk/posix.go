@@ -53,19 +53,12 @@ func retryErr(call func() error) error {
 	return err
 }
 
-func pathError(op, path string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return &fs.PathError{Op: op, Path: strings.Clone(path), Err: err}
-}
-
 func (d posixDir) open(name string, flags int) (int, error) { return d.openWith(name, flags, 0o600) }
 
 // openWith gives perm to a file that it creates.
 func (d posixDir) openWith(name string, flags int, perm fs.FileMode) (int, error) {
 	fd, err := retry(func() (int, error) { return openat(int(d), name, flags|unix.O_CLOEXEC, uint32(perm.Perm())) })
-	return fd, pathError("open", name, err)
+	return fd, PathError("open", name, err)
 }
 
 func (d posixDir) OpenDir(name string, follow bool) (Dir, error) {
@@ -83,12 +76,19 @@ func (d posixDir) OpenDir(name string, follow bool) (Dir, error) {
 	}
 	fd, err := d.open(name, flags)
 	if !follow && errors.Is(err, unix.ELOOP) {
-		err = pathError("open", name, ErrNotDir)
+		err = PathError("open", name, ErrNotDir)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return posixDir(fd), nil
+}
+
+func asFile(fd int, err error) (File, error) {
+	if err != nil {
+		return nil, err
+	}
+	return posixFile(fd), nil
 }
 
 func (d posixDir) Open(name string) (File, error) {
@@ -98,18 +98,11 @@ func (d posixDir) Open(name string) (File, error) {
 		// Only a regular file can be leased. Wait for the holder, as any reader would.
 		fd, err = d.open(name, flags)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return posixFile(fd), nil
+	return asFile(fd, err)
 }
 
 func (d posixDir) Create(name string, perm fs.FileMode) (File, error) {
-	fd, err := d.openWith(name, unix.O_RDWR|unix.O_CREAT|unix.O_EXCL, perm)
-	if err != nil {
-		return nil, err
-	}
-	return posixFile(fd), nil
+	return asFile(d.openWith(name, unix.O_RDWR|unix.O_CREAT|unix.O_EXCL, perm))
 }
 
 func (d posixDir) Readlink(name string) (string, error) {
@@ -117,7 +110,7 @@ func (d posixDir) Readlink(name string) (string, error) {
 		target := make([]byte, size)
 		n, err := retry(func() (int, error) { return unix.Readlinkat(int(d), name, target) })
 		if err != nil {
-			return "", pathError("readlink", name, err)
+			return "", PathError("readlink", name, err)
 		}
 		if n < size {
 			return string(target[:n]), nil
@@ -130,15 +123,15 @@ func (d posixDir) Writable() bool {
 }
 
 func (d posixDir) Mkdir(name string, perm fs.FileMode) error {
-	return pathError("mkdir", name, retryErr(func() error { return unix.Mkdirat(int(d), name, uint32(perm.Perm())) }))
+	return PathError("mkdir", name, retryErr(func() error { return unix.Mkdirat(int(d), name, uint32(perm.Perm())) }))
 }
 
 func (d posixDir) Symlink(target, name string) error {
-	return pathError("symlink", name, retryErr(func() error { return unix.Symlinkat(target, int(d), name) }))
+	return PathError("symlink", name, retryErr(func() error { return unix.Symlinkat(target, int(d), name) }))
 }
 
 func (d posixDir) Rename(oldName, newName string) error {
-	return pathError("rename", newName, retryErr(func() error { return unix.Renameat(int(d), oldName, int(d), newName) }))
+	return PathError("rename", newName, retryErr(func() error { return unix.Renameat(int(d), oldName, int(d), newName) }))
 }
 
 func (d posixDir) Remove(name string) error {
@@ -148,7 +141,7 @@ func (d posixDir) Remove(name string) error {
 			err = dirErr
 		}
 	}
-	return pathError("remove", name, err)
+	return PathError("remove", name, err)
 }
 
 // Chmod goes through a descriptor, since fchmodat follows a symlink on Linux.
@@ -158,15 +151,17 @@ func (d posixDir) Chmod(name string, perm fs.FileMode) error {
 		return err
 	}
 	defer file.Close()
-	return pathError("chmod", name, retryErr(func() error { return unix.Fchmod(int(file.(posixFile)), rawMode(perm)) }))
+	return PathError("chmod", name, retryErr(func() error { return unix.Fchmod(int(file.(posixFile)), rawMode(perm)) }))
 }
 
-func (d posixDir) Touch(name string, mtime time.Time) error {
+func (d posixDir) Touch(name string, mtime time.Time) error { return d.touch(name, mtime, 0) }
+
+func (d posixDir) touch(name string, mtime time.Time, flags int) error {
 	spec, err := unix.TimeToTimespec(mtime)
 	if err == nil {
-		err = unix.UtimesNanoAt(int(d), name, []unix.Timespec{spec, spec}, 0)
+		err = unix.UtimesNanoAt(int(d), name, []unix.Timespec{spec, spec}, flags)
 	}
-	return pathError("touch", name, err)
+	return PathError("touch", name, err)
 }
 
 func (d posixDir) Sync() error {

@@ -13,7 +13,7 @@ func (d posixDir) Stat() (Stat, error) { return posixFile(d).Stat() }
 func (d posixDir) Lstat(name string) (stat Stat, err error) {
 	var raw unix.Stat_t
 	if err := retryErr(func() error { return lstatat(int(d), name, &raw) }); err != nil {
-		return Stat{}, pathError("lstat", name, err)
+		return Stat{}, PathError("lstat", name, err)
 	}
 	stat.fill(&raw)
 	stat.Sequence = sequence(int(d), name, &stat)

@@ -18,11 +18,11 @@ func (d *windowsDir) Rename(oldName, newName string) error {
 		err := d.renameOnce(oldName, newName)
 		busy := errors.Is(err, windows.ERROR_ACCESS_DENIED) || errors.Is(err, windows.ERROR_SHARING_VIOLATION)
 		if !busy || pause > longestPause {
-			return named("rename", newName, err)
+			return PathError("rename", newName, err)
 		}
 		target, statErr := d.Lstat(newName)
 		if statErr == nil && target.Mode.IsDir() {
-			return named("rename", newName, err)
+			return PathError("rename", newName, err)
 		}
 		if statErr == nil && pause >= patience && d.displace(oldName, newName) {
 			return nil

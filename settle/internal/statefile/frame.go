@@ -125,10 +125,7 @@ func (f *Folder) Write(name string, format Format, fill func(io.Writer) error) e
 		_, err := file.Write(binary.LittleEndian.AppendUint32(nil, out.checksum))
 		return err
 	})
-	if err != nil {
-		return disk.PathError("write", disk.Join(f.Path(), name), err)
-	}
-	return nil
+	return disk.PathError("write", disk.Join(f.Path(), name), err)
 }
 
 // WriteBytes is Write for a payload that is in memory.

@@ -56,9 +56,7 @@ func (l Location) RemoveMarks() (err error) {
 		}
 		for _, name := range namesIn(dir, func(name string) bool { return strings.HasPrefix(name, MarkPrefix) }) {
 			if startsWith(dir, name, MarkMagic) && !folder.state.isAnothers(dir, name) {
-				if failure := dir.Remove(name); failure != nil {
-					err = errors.Join(err, disk.PathError("remove", disk.Join(folder.Path(), name), failure))
-				}
+				err = errors.Join(err, disk.PathError("remove", disk.Join(folder.Path(), name), dir.Remove(name)))
 			}
 		}
 		dir.Close()

@@ -12,12 +12,6 @@ import (
 	"github.com/fsclock/fsclock/settle/internal/disk"
 )
 
-// Symlinker is a disk.FS under test that can make symlinks, which the seam cannot.
-// Without it the rows that need one are skipped.
-type Symlinker interface {
-	Symlink(target, path string) error
-}
-
 // Run checks a back end. For each row, open returns it with an empty directory on it.
 func Run(t *testing.T, open func(t *testing.T) (fsys disk.FS, emptyDir string)) {
 	for _, row := range table() {
@@ -94,11 +88,7 @@ func (f *fixture) lstat(name string) disk.Stat {
 
 func (f *fixture) symlink(target, name string) {
 	f.Helper()
-	linker, ok := f.fsys.(Symlinker)
-	if !ok {
-		f.Skip("this back end was given no way to make a symlink")
-	}
-	if err := linker.Symlink(target, f.path+"/"+name); err != nil {
+	if err := f.dir.Symlink(target, name); err != nil {
 		f.Skip("cannot make a symlink:", err)
 	}
 }
