@@ -3,6 +3,7 @@ package settle
 import (
 	"encoding/hex"
 	"fmt"
+	"slices"
 
 	"github.com/fsclock/fsclock/settle/internal/digest"
 	"github.com/fsclock/fsclock/settle/internal/index"
@@ -41,19 +42,9 @@ const (
 	Special = Kind(index.Special) // a FIFO, socket or device, which is never opened
 )
 
-func (k Kind) String() string {
-	switch k {
-	case File:
-		return "file"
-	case Dir:
-		return "folder"
-	case Symlink:
-		return "symlink"
-	case Special:
-		return "special file"
-	}
-	return "nothing"
-}
+var kindNames = [...]string{0: "nothing", File: "file", Dir: "folder", Symlink: "symlink", Special: "special file"}
+
+func (k Kind) String() string { return textOf(kindNames[:], k) }
 
 // Digest is a hash of content. As text it is lower-case hex.
 type Digest [32]byte
@@ -80,23 +71,19 @@ const (
 	BLAKE3 = Hash(digest.BLAKE3)
 )
 
-func (h Hash) String() string {
-	if h == BLAKE3 {
-		return "blake3"
-	}
-	return "sha256"
-}
+var hashNames = [...]string{SHA256: "sha256", BLAKE3: "blake3"}
+
+func (h Hash) String() string { return textOf(hashNames[:], h) }
 
 // MarshalText returns "sha256" or "blake3".
 func (h Hash) MarshalText() ([]byte, error) { return []byte(h.String()), nil }
 
 // UnmarshalText accepts "sha256" or "blake3".
 func (h *Hash) UnmarshalText(text []byte) error {
-	for _, known := range []Hash{SHA256, BLAKE3} {
-		if string(text) == known.String() {
-			*h = known
-			return nil
-		}
+	i := slices.Index(hashNames[:], string(text))
+	if i < 0 {
+		return fmt.Errorf(`the hash is "sha256" or "blake3", not %q`, text)
 	}
-	return fmt.Errorf(`the hash is "sha256" or "blake3", not %q`, text)
+	*h = Hash(i)
+	return nil
 }

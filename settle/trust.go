@@ -65,31 +65,21 @@ const (
 	noChangeJournal
 )
 
-func (r Reason) String() string {
-	switch r {
-	case KnownSafe:
-		return "its stamps can carry the guarantee"
-	case optedIn:
-		return `trust is "stamps"`
-	case optedOut:
-		return `trust is "none"`
-	case NoChangeTime:
-		return "it has no real change time"
-	case CachedAttributes:
-		return "its attributes may be cached"
-	case UnstampedMappedWrites:
-		return "a write through a mapping may leave no stamp"
-	case volatileOverlay:
-		return "it is a volatile overlay"
-	case untestedOverlay:
-		return "it is an overlay with nowhere to write a self-test"
-	case untestedVolume:
-		return "it has nowhere to write a self-test"
-	case noChangeJournal:
-		return "it has no active change journal"
-	}
-	return "its stamps are not known to be safe"
+var reasonTexts = [...]string{
+	UnknownFilesystem:     "its stamps are not known to be safe",
+	KnownSafe:             "its stamps can carry the guarantee",
+	optedIn:               `trust is "stamps"`,
+	optedOut:              `trust is "none"`,
+	NoChangeTime:          "it has no real change time",
+	CachedAttributes:      "its attributes may be cached",
+	UnstampedMappedWrites: "a write through a mapping may leave no stamp",
+	volatileOverlay:       "it is a volatile overlay",
+	untestedOverlay:       "it is an overlay with nowhere to write a self-test",
+	untestedVolume:        "it has nowhere to write a self-test",
+	noChangeJournal:       "it has no active change journal",
 }
+
+func (r Reason) String() string { return textOf(reasonTexts[:], r) }
 
 // traits are what is known of a type of filesystem.
 type traits struct {

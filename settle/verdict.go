@@ -21,28 +21,26 @@ const (
 // Settled reports whether the stamp may stand for the file's content.
 func (v Verdict) Settled() bool { return v == Settled }
 
-func (v Verdict) String() string {
-	switch v {
-	case Settled:
-		return "settled"
-	case AfterSystemStart:
-		return "changed after the start, by the system clock"
-	case InProbeTick:
-		return "changed in or after the probe's tick"
-	case RecentWholeSecond:
-		return "stamped with a whole second, less than 2 s before the start"
-	case OpenWriter:
-		return "open for writing"
-	case WriterUnknown:
-		return "there is no test for an open writer"
-	case UntrustedMount:
-		return "on a mount whose stamps are not trusted"
-	case NotRegular:
-		return "not a regular file"
-	case ClockStepped:
-		return "the clock stepped back"
-	case DirectAccess:
-		return "a DAX file, which a mapping can change with no stamp"
+var verdictTexts = [...]string{
+	Unjudged:          "not judged",
+	Settled:           "settled",
+	AfterSystemStart:  "changed after the start, by the system clock",
+	InProbeTick:       "changed in or after the probe's tick",
+	RecentWholeSecond: "stamped with a whole second, less than 2 s before the start",
+	OpenWriter:        "open for writing",
+	WriterUnknown:     "there is no test for an open writer",
+	UntrustedMount:    "on a mount whose stamps are not trusted",
+	NotRegular:        "not a regular file",
+	ClockStepped:      "the clock stepped back",
+	DirectAccess:      "a DAX file, which a mapping can change with no stamp",
+}
+
+func (v Verdict) String() string { return textOf(verdictTexts[:], v) }
+
+// textOf takes a value that is out of range for the zero value.
+func textOf[T ~uint8](texts []string, value T) string {
+	if int(value) >= len(texts) {
+		return texts[0]
 	}
-	return "not judged"
+	return texts[value]
 }

@@ -1,5 +1,7 @@
 package cachefact
 
+import "reflect"
+
 // The order of the fields in this file is their order on the wire.
 
 // Boot is what a cache found when it opened.
@@ -146,14 +148,27 @@ type Removed struct {
 	Reason RemovedReason `json:"reason"`
 }
 
-func (EngineStart) kind() string { return kindEngineStart }
-func (EngineAlive) kind() string { return kindEngineAlive }
-func (EngineStop) kind() string  { return kindEngineStop }
-func (Result) kind() string      { return kindResult }
-func (Class) kind() string       { return kindClass }
-func (TermFact) kind() string    { return kindTerm }
-func (Deps) kind() string        { return kindDeps }
-func (Identity) kind() string    { return kindIdentity }
-func (Retention) kind() string   { return kindRetention }
-func (Part) kind() string        { return kindPart }
-func (Removed) kind() string     { return kindRemoved }
+func (EngineStart) kind() string { return "engine.start" }
+func (EngineAlive) kind() string { return "engine.alive" }
+func (EngineStop) kind() string  { return "engine.stop" }
+func (Result) kind() string      { return "result" }
+func (Class) kind() string       { return "class" }
+func (TermFact) kind() string    { return "term" }
+func (Deps) kind() string        { return "deps" }
+func (Identity) kind() string    { return "identity" }
+func (Retention) kind() string   { return "retention" }
+func (Part) kind() string        { return "part" }
+func (Removed) kind() string     { return "removed" }
+
+// bodyType returns nil for an unknown kind.
+func bodyType(kind string) reflect.Type {
+	for _, body := range []Body{
+		Result{}, Deps{}, Retention{}, Identity{}, Part{}, Class{}, TermFact{}, Removed{},
+		EngineStart{}, EngineAlive{}, EngineStop{},
+	} {
+		if body.kind() == kind {
+			return reflect.TypeOf(body)
+		}
+	}
+	return nil
+}

@@ -9,22 +9,6 @@ import (
 	"strconv"
 )
 
-// The eleven kinds. Each has the body type of the same name, except that
-// kindTerm's is [TermFact].
-const (
-	kindEngineStart = "engine.start"
-	kindEngineAlive = "engine.alive"
-	kindEngineStop  = "engine.stop"
-	kindResult      = "result"
-	kindClass       = "class"
-	kindTerm        = "term"
-	kindDeps        = "deps"
-	kindIdentity    = "identity"
-	kindRetention   = "retention"
-	kindPart        = "part"
-	kindRemoved     = "removed"
-)
-
 // ErrUnknownKind is wrapped by the error for a fact whose kind is missing or
 // is none of the eleven.
 var ErrUnknownKind = errors.New("unknown fact kind")
@@ -60,7 +44,7 @@ func (f Fact) appendJSON(line []byte) ([]byte, error) {
 	if reflect.ValueOf(f.Body).Kind() != reflect.Struct {
 		return nil, fmt.Errorf("fact %d: the body must be a struct value, not %T", f.Seq, f.Body)
 	}
-	if decoderFor(f.Kind()) == nil {
+	if bodyType(f.Kind()) == nil {
 		return nil, fmt.Errorf("fact %d: %w %q", f.Seq, ErrUnknownKind, f.Kind())
 	}
 	fields, err := json.Marshal(f.Body)
@@ -116,7 +100,7 @@ func leadingHeader(data []byte) (header, bool) {
 	rest, hasSeq := bytes.CutPrefix(data, []byte(`{"seq":`))
 	digits, rest, hasKind := bytes.Cut(rest, []byte(`,"kind":"`))
 	kind, _, closed := bytes.Cut(rest, []byte(`"`))
-	if !hasSeq || !hasKind || !closed || decoderFor(string(kind)) == nil {
+	if !hasSeq || !hasKind || !closed || bodyType(string(kind)) == nil {
 		return header{}, false
 	}
 	seq, err := strconv.ParseUint(string(digits), 10, 64)
@@ -124,47 +108,13 @@ func leadingHeader(data []byte) (header, bool) {
 }
 
 func (h header) decodeFact(data []byte) (Fact, error) {
-	decode := decoderFor(h.Kind)
-	if decode == nil {
+	typ := bodyType(h.Kind)
+	if typ == nil {
 		return Fact{}, fmt.Errorf("%w %.80q", ErrUnknownKind, h.Kind)
 	}
-	body, err := decode(data)
-	if err != nil {
+	body := reflect.New(typ)
+	if err := json.Unmarshal(data, body.Interface()); err != nil {
 		return Fact{}, fmt.Errorf("bad %s fact: %w", h.Kind, err)
 	}
-	return Fact{Seq: h.Seq, Body: body}, nil
-}
-
-func decoderFor(kind string) func([]byte) (Body, error) {
-	switch kind {
-	case kindEngineStart:
-		return decodeBody[EngineStart]
-	case kindEngineAlive:
-		return decodeBody[EngineAlive]
-	case kindEngineStop:
-		return decodeBody[EngineStop]
-	case kindResult:
-		return decodeBody[Result]
-	case kindClass:
-		return decodeBody[Class]
-	case kindTerm:
-		return decodeBody[TermFact]
-	case kindDeps:
-		return decodeBody[Deps]
-	case kindIdentity:
-		return decodeBody[Identity]
-	case kindRetention:
-		return decodeBody[Retention]
-	case kindPart:
-		return decodeBody[Part]
-	case kindRemoved:
-		return decodeBody[Removed]
-	}
-	return nil
-}
-
-func decodeBody[B Body](data []byte) (Body, error) {
-	var body B
-	err := json.Unmarshal(data, &body)
-	return body, err
+	return Fact{Seq: h.Seq, Body: body.Elem().Interface().(Body)}, nil
 }

@@ -125,45 +125,29 @@ func (f posixFile) xfsUUID() string {
 	return string(geometry[uuidAt:][:16])
 }
 
+// typeName returns "" for a type that it does not know. x/sys has no name for some of the numbers.
 func typeName(magic uint32) string {
-	const zfsMagic, ntfs3Magic, ntfsMagic, hfsPlusMagic = 0x2fc12fc1, 0x7366746e, 0x5346544e, 0x482b
-	switch magic {
-	case unix.EXT4_SUPER_MAGIC:
-		return "ext4"
-	case unix.XFS_SUPER_MAGIC:
-		return "xfs"
-	case unix.BTRFS_SUPER_MAGIC:
-		return "btrfs"
-	case zfsMagic:
-		return "zfs"
-	case unix.OVERLAYFS_SUPER_MAGIC:
-		return "overlay"
-	case unix.TMPFS_MAGIC:
-		return "tmpfs"
-	case unix.RAMFS_MAGIC:
-		return "ramfs"
-	case unix.F2FS_SUPER_MAGIC:
-		return "f2fs"
-	case unix.SQUASHFS_MAGIC:
-		return "squashfs"
-	case unix.MSDOS_SUPER_MAGIC:
-		return "vfat"
-	case unix.EXFAT_SUPER_MAGIC:
-		return "exfat"
-	case ntfs3Magic, ntfsMagic:
-		return "ntfs3" // "ntfs" is Windows's own driver, which is trusted
-	case hfsPlusMagic:
-		return "hfs"
-	case unix.NFS_SUPER_MAGIC:
-		return "nfs"
-	case unix.CIFS_SUPER_MAGIC, unix.SMB2_SUPER_MAGIC, unix.SMB_SUPER_MAGIC:
-		return "smb"
-	case unix.V9FS_MAGIC:
-		return "9p"
-	case unix.CEPH_SUPER_MAGIC:
-		return "ceph"
-	case unix.FUSE_SUPER_MAGIC:
-		return "fuse"
-	}
-	return ""
+	return map[uint32]string{
+		unix.EXT4_SUPER_MAGIC:      "ext4",
+		unix.XFS_SUPER_MAGIC:       "xfs",
+		unix.BTRFS_SUPER_MAGIC:     "btrfs",
+		0x2fc12fc1:                 "zfs",
+		unix.OVERLAYFS_SUPER_MAGIC: "overlay",
+		unix.TMPFS_MAGIC:           "tmpfs",
+		unix.RAMFS_MAGIC:           "ramfs",
+		unix.F2FS_SUPER_MAGIC:      "f2fs",
+		unix.SQUASHFS_MAGIC:        "squashfs",
+		unix.MSDOS_SUPER_MAGIC:     "vfat",
+		unix.EXFAT_SUPER_MAGIC:     "exfat",
+		0x7366746e:                 "ntfs3", // "ntfs" is Windows's own driver, which is trusted
+		0x5346544e:                 "ntfs3", // the older driver
+		0x482b:                     "hfs",
+		unix.NFS_SUPER_MAGIC:       "nfs",
+		unix.CIFS_SUPER_MAGIC:      "smb",
+		unix.SMB2_SUPER_MAGIC:      "smb",
+		unix.SMB_SUPER_MAGIC:       "smb",
+		unix.V9FS_MAGIC:            "9p",
+		unix.CEPH_SUPER_MAGIC:      "ceph",
+		unix.FUSE_SUPER_MAGIC:      "fuse",
+	}[magic]
 }

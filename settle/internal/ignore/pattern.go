@@ -166,33 +166,20 @@ func cutClass(text string) (name, rest string, ok bool) {
 
 // classRanges returns the first and last byte of each range in a POSIX class.
 func classRanges(name string) string {
-	switch name {
-	case "alnum":
-		return "09AZaz"
-	case "alpha":
-		return "AZaz"
-	case "blank":
-		return "\t\t  "
-	case "cntrl":
-		return "\x00\x1f\x7f\x7f"
-	case "digit":
-		return "09"
-	case "graph":
-		return "!~"
-	case "lower":
-		return "az"
-	case "print":
-		return " ~"
-	case "punct":
-		return "!/:@[`{~"
-	case "space":
-		return "\t\n\r\r  "
-	case "upper":
-		return "AZ"
-	case "xdigit":
-		return "09AFaf"
-	}
-	return ""
+	return map[string]string{
+		"alnum":  "09AZaz",
+		"alpha":  "AZaz",
+		"blank":  "\t\t  ",
+		"cntrl":  "\x00\x1f\x7f\x7f",
+		"digit":  "09",
+		"graph":  "!~",
+		"lower":  "az",
+		"print":  " ~",
+		"punct":  "!/:@[`{~",
+		"space":  "\t\n\r\r  ",
+		"upper":  "AZ",
+		"xdigit": "09AFaf",
+	}[name]
 }
 
 // lower folds ASCII only, as git does.
