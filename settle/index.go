@@ -52,7 +52,7 @@ type scannerPart = inner.Part[scan.Scanner]
 // Open opens the index for the tree at root, which is read on first use. It writes
 // nothing, and holds nothing that needs closing. Call Save to keep what is learned.
 func Open(root string, opts Options) (*Index, error) {
-	opts.Disk = orNative(opts.Disk)
+	opts.Disk = cmp.Or(opts.Disk, disk.Native())
 	if opts.Workers <= 0 {
 		opts.Workers = min(runtime.GOMAXPROCS(0), maxWorkers)
 	}

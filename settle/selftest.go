@@ -3,7 +3,6 @@ package settle
 import (
 	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/fsclock/fsclock/settle/internal/disk"
@@ -65,10 +64,7 @@ func (p *pass) recallOrTry(m *mount) (stamped bool, err error) {
 		answer = selfTestPassed
 	}
 	// If this fails, the next pass tests again.
-	_ = p.state.Write(name, selfTestFormat, func(w io.Writer) error {
-		_, err := io.WriteString(w, m.build+answer)
-		return err
-	})
+	_ = p.state.WriteBytes(name, selfTestFormat, []byte(m.build+answer))
 	return stamped, nil
 }
 

@@ -1,6 +1,7 @@
 package settle
 
 import (
+	"cmp"
 	"io/fs"
 	"math/rand/v2"
 	"path/filepath"
@@ -139,7 +140,7 @@ func hardlyMoved(since time.Time) bool {
 
 // renew begins the pass that follows last, unless another goroutine just has.
 func (s *Stamper) renew(last *stamperPass, memories *sync.Map) *stamperPass {
-	fsys, began := orNative(s.Disk), time.Now()
+	fsys, began := cmp.Or(s.Disk, disk.Native()), time.Now()
 	p := &stamperPass{pass: pass{fsys: fsys, trust: s.Trust, clock: fsys.Clock(), memories: memories}, began: began}
 	for _, dir := range []string{filepath.ToSlash(s.ProbeDir), fsys.Env().TempDir} {
 		if dir != "" {
@@ -156,13 +157,6 @@ func (s *Stamper) renew(last *stamperPass, memories *sync.Map) *stamperPass {
 		return s.pass()
 	}
 	return p
-}
-
-func orNative(fsys Disk) Disk {
-	if fsys == nil {
-		return disk.Native()
-	}
-	return fsys
 }
 
 // statPath describes a path from the working directory, and its mount.

@@ -1,6 +1,8 @@
 package snapshot
 
 import (
+	"strings"
+
 	"github.com/fsclock/fsclock/settle/internal/glob"
 	"github.com/fsclock/fsclock/settle/internal/ignore"
 	"github.com/fsclock/fsclock/settle/internal/statefile"
@@ -29,6 +31,16 @@ func (f *Filter) barsAll() bool {
 // Selects reports whether an entry that is not a folder counts.
 func (f *Filter) Selects(name string) bool {
 	return (f.All || f.Include.Matches(name)) && !f.bars(name, false)
+}
+
+// selectsPath is Selects for a path below the folder.
+func (f *Filter) selectsPath(path string) bool {
+	name, rest, deeper := strings.Cut(path, "/")
+	if !deeper {
+		return f.Selects(name)
+	}
+	inner := f.Enter(name)
+	return inner != nil && inner.WithIgnore(nil).selectsPath(rest) // they are the rules of another folder
 }
 
 // Enter returns the filter inside a subfolder, still with this folder's ignore

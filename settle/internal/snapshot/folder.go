@@ -1,12 +1,12 @@
 package snapshot
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/fsclock/fsclock/settle/internal/digest"
 	"github.com/fsclock/fsclock/settle/internal/disk"
-	"github.com/fsclock/fsclock/settle/internal/fspath"
 	"github.com/fsclock/fsclock/settle/internal/glob"
 	"github.com/fsclock/fsclock/settle/internal/index"
 )
@@ -217,20 +217,11 @@ func (f *Folder) matchesAny(states glob.States) bool {
 	return false
 }
 
-// descend returns the deepest folder of the snapshot on the way to path, and the rest of the way.
-func (f *Folder) descend(path string) (deepest *Folder, rest string, ok bool) {
-	if rest, ok = fspath.Below(f.Path, path); !ok {
-		return nil, "", false
+// descend returns the deepest folder of the snapshot on the way to a path below this one, and the rest of the way.
+func (f *Folder) descend(path string) (deepest *Folder, rest string) {
+	name, rest, _ := strings.Cut(path, "/")
+	if sub := f.subfolder(name); sub != nil && sub.Record != nil {
+		return sub.descend(cmp.Or(rest, "."))
 	}
-	for rest != "." {
-		name, after, more := strings.Cut(rest, "/")
-		sub := f.subfolder(name)
-		if sub == nil || sub.Record == nil {
-			break
-		}
-		if f, rest = sub, after; !more {
-			rest = "."
-		}
-	}
-	return f, rest, true
+	return f, path
 }

@@ -124,9 +124,8 @@ func (s *Snapshot) Find(path string) (index.Finding, bool) {
 	}); found {
 		return s.Named[i].Finding, true
 	}
-	for tree := range s.treesAbove(path) {
-		f, rest, ok := tree.descend(path)
-		if !ok || f.Record == nil {
+	for f, rest := range s.nearest(path) {
+		if f.Record == nil {
 			continue
 		}
 		if rest == "." {
@@ -141,11 +140,9 @@ func (s *Snapshot) Find(path string) (index.Finding, bool) {
 
 // HoldsAll reports whether the snapshot has the file at path, or the whole of the folder there.
 func (s *Snapshot) HoldsAll(path string) bool {
-	for tree := range s.treesAbove(path) {
-		if f, rest, ok := tree.descend(path); ok && f.Record != nil {
-			if i, found := f.Record.Find(rest); rest == "." && f.isWhole() || found && f.Selected(i) {
-				return true
-			}
+	for f, rest := range s.nearest(path) {
+		if i, found := f.Record.Find(rest); found && f.Selected(i) || rest == "." && f.Record != nil && f.isWhole() {
+			return true
 		}
 	}
 	return false
@@ -160,25 +157,12 @@ func (s *Snapshot) Covers(path string) bool {
 			}
 		}
 	}
-	return slices.ContainsFunc(slices.Collect(s.treesAbove(path)), func(tree *Folder) bool {
-		f, rest, ok := tree.descend(path)
-		if !ok {
-			return false
-		}
-		if rest == "." { // a file has given way to this folder
+	for f, rest := range s.nearest(path) {
+		if rest == "." || f.Filter.selectsPath(rest) { // in the first case, a file has given way to this folder
 			return true
 		}
-		for within := f.Filter; within != nil; {
-			name, after, more := strings.Cut(rest, "/")
-			if !more {
-				return within.Selects(name)
-			}
-			if within, rest = within.Enter(name), after; within != nil {
-				within = within.WithIgnore(nil) // they are the rules of another folder
-			}
-		}
-		return false
-	})
+	}
+	return false
 }
 
 // Stat returns the stat of an entry, or of any folder that the scan entered. It is zero if none was taken.

@@ -4,6 +4,8 @@ import (
 	"iter"
 	"slices"
 	"sort"
+
+	"github.com/fsclock/fsclock/settle/internal/fspath"
 )
 
 // AddTree keeps Trees sorted.
@@ -22,11 +24,17 @@ func (s *Snapshot) TreesAt(path string) []*Folder {
 	return s.Trees[from:to]
 }
 
-// treesAbove yields at least the trees that start at a path or above it. A selection may name thousands of others.
-func (s *Snapshot) treesAbove(path string) iter.Seq[*Folder] {
-	return func(yield func(*Folder) bool) {
+// nearest yields, for each tree that holds a path, its deepest folder on the way there and the rest
+// of the way. It looks only at the trees that start above the path, since there may be thousands.
+func (s *Snapshot) nearest(path string) iter.Seq2[*Folder, string] {
+	return func(yield func(*Folder, string) bool) {
 		each := func(trees []*Folder) bool {
-			return !slices.ContainsFunc(trees, func(tree *Folder) bool { return !yield(tree) })
+			for _, tree := range trees {
+				if rest, inside := fspath.Below(tree.Path, path); inside && !yield(tree.descend(rest)) {
+					return false
+				}
+			}
+			return true
 		}
 		if len(s.Trees) <= 1 {
 			each(s.Trees)
