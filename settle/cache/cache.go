@@ -118,16 +118,14 @@ func (c *Cache) refuseCommitted() {
 
 // startFacts tells of an empty store if the store cannot be read.
 func (c *Cache) startFacts(ctx context.Context) {
-	held := new(evict.Inventory)
+	opts := narrate.Options{Name: c.opts.Name, Version: c.opts.Version, Workers: c.opts.workers(), MaxAge: c.opts.MaxAge, Now: c.now}
 	if c.enabled() {
-		if found, err := c.dir.Inventory(ctx, c.opts.workers(), true); err == nil {
-			held = found
-		} else if ctx.Err() == nil {
-			c.warnLocal(c.storeFolder, err)
-		}
+		opts.Store = c.dir
 	}
-	opts := narrate.Options{Name: c.opts.Name, Version: c.opts.Version, Store: c.dir, MaxAge: c.opts.MaxAge, Now: c.now}
-	c.narrator = narrate.Start(c.opts.Facts, opts, held)
+	var err error
+	if c.narrator, err = narrate.Start(ctx, c.opts.Facts, opts); err != nil && ctx.Err() == nil {
+		c.warnLocal(c.storeFolder, err)
+	}
 }
 
 func (c *Cache) warn(once *sync.Once, err error) {

@@ -37,7 +37,7 @@ func (w *world) minutesUntil(unix int64) int64 { return (unix - w.fsys.Now().Uni
 // storedResults reads the store's files, with none of the cache's own code.
 func (w *world) storedResults() map[string]held {
 	dir := evict.NewStore(statefile.NewFolder(w.opts.Settle.Disk, w.path(".settle/store")))
-	contents, err := dir.Contents(context.Background())
+	contents, err := dir.Inventory(context.Background(), 1)
 	w.check(err)
 	results := map[string]held{}
 	for _, item := range contents.Entries {
@@ -54,7 +54,7 @@ func (w *world) storedResults() map[string]held {
 		}
 		h := held{Rule: record.Rule, Subject: record.Subject, Pinned: slices.Contains(contents.Pins, item.Key)}
 		if !h.Pinned {
-			h.ExpiresIn = w.minutesUntil(item.Used.Add(30 * day).Unix())
+			h.ExpiresIn = w.minutesUntil(item.Used().Add(30 * day).Unix())
 		}
 		for _, part := range record.Parts {
 			h.Parts = append(h.Parts, part.Name+" sha256:"+part.SHA256)

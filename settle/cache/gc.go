@@ -9,6 +9,7 @@ import (
 
 	"github.com/fsclock/fsclock/settle/cachefact"
 	"github.com/fsclock/fsclock/settle/internal/evict"
+	"github.com/fsclock/fsclock/settle/internal/stored"
 )
 
 // tableShare is the store's cap for each byte that tables may take.
@@ -76,14 +77,17 @@ func (c *Cache) writeUsage(size int64, collected time.Time) {
 func (c *Cache) collect(ctx context.Context, target int64) (GCReport, error) {
 	c.storeFolder.Sweep()
 	c.indexFolder.Sweep()
-	held, err := c.dir.Inventory(ctx, c.opts.workers(), c.narrator != nil)
+	held, err := c.dir.Inventory(ctx, c.opts.workers())
+	if err == nil {
+		err = held.Read(ctx, func(int, *stored.Result) {})
+	}
 	if err != nil {
 		return GCReport{}, err
 	}
 	now := c.now()
-	evicted, before, after, err := c.dir.Collect(ctx, held, evict.Caps{Size: c.maxSize(), Target: target, Age: c.opts.MaxAge}, now)
+	evicted, before, after, err := held.Collect(ctx, evict.Caps{Size: c.maxSize(), Target: target, Age: c.opts.MaxAge}, now)
 	c.narrator.Removed(cachefact.RemovedPrune, evicted...)
-	c.narrator.Reconcile(held)
+	c.narrator.Reconcile(ctx, held)
 	c.tables.Trim(c.maxSize()/tableShare, held.HasResult)
 	for _, rule := range c.rules.Load().byName {
 		if rule.table != nil {
@@ -95,7 +99,7 @@ func (c *Cache) collect(ctx context.Context, target int64) (GCReport, error) {
 	}
 	c.local.Written.Store(0)
 	report := GCReport{Removed: len(evicted), Size: after, Freed: before - after}
-	for item := range held.Results {
+	for _, item := range held.Results {
 		if report.Results++; held.IsPinned(item.Key) {
 			report.Pinned++
 		}

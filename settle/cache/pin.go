@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/fsclock/fsclock/settle/internal/stored"
 	"github.com/fsclock/fsclock/settle/store"
 )
 
@@ -14,10 +13,7 @@ func (c *Cache) Pin(ctx context.Context, key store.Key) error {
 	if !c.enabled() {
 		return errDisabled
 	}
-	entry, err := c.dir.Get(ctx, key)
-	if err == nil {
-		_, err = stored.DecodeResult(entry)
-	}
+	_, err := c.dir.Result(ctx, key)
 	if err == nil {
 		err = c.dir.Pin(ctx, key)
 	}

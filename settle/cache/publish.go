@@ -70,7 +70,7 @@ func (r *run) publish(rule *boundRule, done *stored.Result) error {
 	if done.Pure && c.remote != nil && c.remote.Writable() {
 		r.inBackground(func() { // the remote's guard reports its own failure
 			if c.remote.Copy(r.outer, c.local, done.Key, entry) == nil && list(r.outer, c.remote) == nil {
-				c.narrator.Shared(done.Key, done)
+				c.narrator.Shared(done)
 			}
 		})
 	}

@@ -107,7 +107,7 @@ func (s search) local(set []question.Question) *stored.Result {
 	}
 	if used, err := c.markUsed(found.Key); err == nil {
 		found.Used = used.Unix()
-		c.narrator.Found(found.Key, found, used)
+		c.narrator.Found(found, used)
 	}
 	return found
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/binary"
 	"math"
+	"slices"
+	"sort"
 	"time"
 
 	"github.com/fsclock/fsclock/settle/internal/statefile"
@@ -29,22 +31,76 @@ type Caps struct {
 	Age    time.Duration // since a result's last use, if it is positive
 }
 
-// Collect evicts what has expired and, if the store is over its cap, the least
-// recently used. It returns the results that went, and the bytes on disk before and after.
-func (s *Store) Collect(ctx context.Context, held *Inventory, caps Caps, now time.Time) (evicted []store.Key, before, after int64, err error) {
-	sweep := newSweep(s, held)
-	if before = sweep.left; before <= caps.Size {
-		caps.Target = caps.Size
-	}
-	sweep.removeOrphans(func(item Item) bool { return sweep.left > caps.Target || now.Sub(item.Used) > orphanGrace })
-	for _, i := range sweep.candidates() {
-		item, wasResult := held.Entries[i], held.roles[i].kind == isResult
-		due := sweep.left > caps.Target || caps.Age > 0 && now.Sub(item.Used) > caps.Age
-		if due && ctx.Err() == nil && sweep.evict(i) && wasResult {
+// Collect evicts what has expired and, if the store is over its cap, the least recently
+// used. It comes after Read. It returns the results that went, and the bytes on disk before and after.
+func (v *Inventory) Collect(ctx context.Context, caps Caps, now time.Time) (evicted []store.Key, before, after int64, err error) {
+	before = v.size()
+	doomed, wasResult := v.choose(caps, now), make([]bool, len(v.items))
+	// Entries go first, so that a reader seldom finds one without its blobs.
+	err = v.inTurn(ctx, len(v.items), func(in *Store, i int) error {
+		item, remove := &v.items[i], in.Remove
+		if !doomed[i] {
+			return nil
+		} else if item.kind == isBlob {
+			remove = in.removeBlob
+		}
+		err := remove(item.Key)
+		if err == nil {
+			wasResult[i], item.kind, item.blocks = item.kind == isResult, isGone, 0
+		}
+		return err
+	})
+	for i, item := range v.Entries {
+		if wasResult[i] {
 			evicted = append(evicted, item.Key)
 		}
 	}
-	return evicted, before, sweep.left, cmp.Or(sweep.err, ctx.Err())
+	return evicted, before, v.size(), err
+}
+
+func (v *Inventory) size() (size int64) {
+	for _, item := range v.items {
+		size += item.size()
+	}
+	return size
+}
+
+// choose says which items must go. A blob or a list of question sets goes with the last entry that needs it.
+func (v *Inventory) choose(caps Caps, now time.Time) (doomed []bool) {
+	doomed, users, left := make([]bool, len(v.items)), make([]int32, len(v.items)), v.size()
+	if left <= caps.Size {
+		caps.Target = caps.Size
+	}
+	for _, need := range v.needs {
+		users[need.needed]++
+	}
+	isOrphan := func(i int32) bool { return users[i] == 0 && (v.items[i].kind == isSets || v.items[i].kind == isBlob) }
+	var doom func(i int32)
+	doom = func(i int32) {
+		doomed[i], left = true, left-v.items[i].size()
+		at := sort.Search(len(v.needs), func(at int) bool { return v.needs[at].user >= i })
+		for ; at < len(v.needs) && v.needs[at].user == i; at++ {
+			needed := v.needs[at].needed
+			if users[needed]--; isOrphan(needed) {
+				doom(needed)
+			}
+		}
+	}
+	var candidates []int32
+	for n, item := range v.items {
+		if i := int32(n); isOrphan(i) && !doomed[i] && (left > caps.Target || now.Sub(item.Used()) > orphanGrace) {
+			doom(i)
+		} else if (item.kind == isResult || item.kind == isOther) && !v.IsPinned(item.Key) {
+			candidates = append(candidates, i)
+		}
+	}
+	slices.SortFunc(candidates, func(a, b int32) int { return cmp.Or(cmp.Compare(v.items[a].used, v.items[b].used), int(a-b)) })
+	for _, i := range candidates {
+		if left > caps.Target || caps.Age > 0 && now.Sub(v.items[i].Used()) > caps.Age {
+			doom(i)
+		}
+	}
+	return doomed
 }
 
 func usageFormat() statefile.Format {

@@ -35,7 +35,7 @@ func TestAddBlob(t *testing.T) {
 	}
 	check(t, dir.AddBlob(t.Context(), strings.NewReader("stream"), named))
 	check(t, shelf.ReadBlob(t.Context(), io.Discard, dir, blob))
-	if contents, err := dir.Contents(t.Context()); err != nil || len(contents.Blobs) != 1 {
+	if contents, err := dir.Inventory(t.Context(), 1); err != nil || len(contents.Blobs) != 1 {
 		t.Errorf("%v, %+v, %v", blob, contents, err)
 	}
 }
@@ -62,7 +62,7 @@ func TestFolderDeletedWhileItIsListed(t *testing.T) {
 		}
 		return nil
 	})
-	if contents, err := dir.Contents(t.Context()); err != nil || len(contents.Entries) > 0 {
+	if contents, err := dir.Inventory(t.Context(), 1); err != nil || len(contents.Entries) > 0 {
 		t.Errorf("%+v, %v", contents, err)
 	}
 }

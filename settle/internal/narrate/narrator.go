@@ -3,6 +3,7 @@ package narrate
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,82 +23,91 @@ const (
 )
 
 // Narrator turns the local store's events into facts. It is nil when no one
-// listens, and then each method returns at once.
+// listens, and then each method does nothing.
 type Narrator struct {
 	opts    Options
 	emitter *cachefact.Emitter
 
 	mu     sync.Mutex // held while emitting, so that facts come in the order of their events
 	lastID uint64
-	known  map[store.Key]*announced
+	known  map[store.Key]announced // the zero value for a result that the stream does not hold
 	pins   map[store.Key]bool
-	// callers has, for each nested result, those that called it, for when it is stored anew.
-	callers map[store.Key][]store.Key
+	// callees has each result's nested ones, and callers the reverse, for when one is stored anew.
+	callees, callers map[store.Key][]store.Key
 }
 
 // announced is a result that the stream holds.
 type announced struct {
-	id     uint64
-	nested []store.Key
-	used   time.Time
+	id      uint64
+	expires int64 // Unix seconds, or zero
 }
 
-func (n *Narrator) locked(emit func()) {
+// tell emits the facts of one event, if anyone listens.
+func (n *Narrator) tell(event func() []cachefact.Body) {
+	if n != nil {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		n.emitter.Emit(event()...)
+	}
+}
+
+// isNew reports whether the stream lacks a result.
+func (n *Narrator) isNew(key store.Key) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	emit()
+	return n.known[key].id == 0
 }
 
 // Stored announces a result that this process computed or imported.
 func (n *Narrator) Stored(r *stored.Result, origin cachefact.Origin) {
-	if n != nil {
-		n.locked(func() { n.add(r.Key, r, origin, n.opts.Now()) })
-	}
+	n.tell(func() []cachefact.Body { return n.add(r, origin, n.opts.Now()) })
 }
 
 // Found announces a result that another process stored after the stream began.
-func (n *Narrator) Found(key store.Key, r *stored.Result, used time.Time) {
-	if n != nil {
-		n.locked(func() {
-			if n.known[key] == nil {
-				n.add(key, r, cachefact.OriginImported, used)
-			}
-		})
-	}
+func (n *Narrator) Found(r *stored.Result, used time.Time) {
+	n.tell(func() []cachefact.Body {
+		if n.known[r.Key].id != 0 {
+			return nil
+		}
+		return n.add(r, cachefact.OriginImported, used)
+	})
 }
 
-func (n *Narrator) add(key store.Key, r *stored.Result, origin cachefact.Origin, used time.Time) {
-	var facts []cachefact.Body
-	if old := n.known[key]; old != nil {
-		facts = append(facts, cachefact.Removed{IDs: []uint64{old.id}, Reason: cachefact.RemovedReleased})
-	}
-	result, content := n.announce(key, r, used, origin), contentDigest(r.Output())
+func (n *Narrator) add(r *stored.Result, origin cachefact.Origin, used time.Time) []cachefact.Body {
+	facts := n.remove(cachefact.RemovedReleased, r.Key)
+	result, content := n.announce(r, used, origin), contentDigest(r.Output())
 	result.Terms = []cachefact.Term{termOf(r)}
 	if origin == cachefact.OriginComputed {
-		facts = append(facts, result, n.deps(key), n.identity(key, result.Terms[0], content), n.retention(key))
+		facts = append(facts, result, n.deps(r.Key), identity(result.ID, result.Terms[0], content), n.retention(r.Key))
 	} else {
 		result.Digests = append(result.Digests, content)
-		facts = append(facts, n.withState(result, key, r))
+		facts = append(facts, n.withState(result, r))
 	}
-	for _, caller := range n.callers[key] {
-		if n.known[caller] != nil {
+	for _, caller := range n.callers[r.Key] {
+		if n.known[caller].id != 0 {
 			facts = append(facts, n.deps(caller))
 		}
 	}
-	n.emitter.Emit(appendParts(facts, result.ID, r)...)
+	return appendParts(facts, result.ID, r)
 }
 
 func (n *Narrator) deps(key store.Key) cachefact.Deps {
-	result := n.known[key]
-	deps := n.ids(result.nested)
-	return cachefact.Deps{ID: result.id, Deps: deps, Complete: len(deps) == len(result.nested)}
+	deps := n.ids(n.callees[key])
+	return cachefact.Deps{ID: n.known[key].id, Deps: deps, Complete: len(deps) == len(n.callees[key])}
 }
 
-func (n *Narrator) announce(key store.Key, r *stored.Result, used time.Time, origin cachefact.Origin) cachefact.Result {
+func (n *Narrator) expiry(used time.Time) int64 {
+	if n.opts.MaxAge <= 0 {
+		return 0
+	}
+	return used.Add(n.opts.MaxAge).Unix()
+}
+
+func (n *Narrator) announce(r *stored.Result, used time.Time, origin cachefact.Origin) cachefact.Result {
 	n.lastID++
-	n.known[key] = &announced{id: n.lastID, nested: r.Nested, used: used}
+	n.known[r.Key] = announced{n.lastID, n.expiry(used)}
 	for _, nested := range r.Nested {
-		n.callers[nested] = append(n.callers[nested], key)
+		n.callees[r.Key], n.callers[nested] = r.Nested, append(n.callers[nested], r.Key)
 	}
 	return cachefact.Result{
 		ID:                n.lastID,
@@ -105,15 +115,14 @@ func (n *Narrator) announce(key store.Key, r *stored.Result, used time.Time, ori
 		Field:             string(r.Subject),
 		TypeName:          string(r.Rule),
 		RecordType:        r.Format,
-		Digests:           []cachefact.Digest{recipeDigest(key)},
-		Terms:             []cachefact.Term{},
+		Digests:           []cachefact.Digest{recipeDigest(r.Key)},
 		CreatedAtUnixNano: r.Created,
 	}
 }
 
 // withState adds what a computed result would say in later facts.
-func (n *Narrator) withState(result cachefact.Result, key store.Key, r *stored.Result) cachefact.Result {
-	retention := n.retention(key)
+func (n *Narrator) withState(result cachefact.Result, r *stored.Result) cachefact.Result {
+	retention := n.retention(r.Key)
 	result.Deps = n.ids(r.Nested)
 	result.Retained, result.Unpruneable = true, retention.Unpruneable
 	result.RetentionExpiresAtUnix = retention.ExpiresAtUnix
@@ -123,7 +132,7 @@ func (n *Narrator) withState(result cachefact.Result, key store.Key, r *stored.R
 func (n *Narrator) ids(keys []store.Key) []uint64 {
 	ids := []uint64{}
 	for _, key := range keys {
-		if result := n.known[key]; result != nil {
+		if result := n.known[key]; result.id != 0 {
 			ids = append(ids, result.id)
 		}
 	}
@@ -133,96 +142,93 @@ func (n *Narrator) ids(keys []store.Key) []uint64 {
 func (n *Narrator) retention(key store.Key) cachefact.Retention {
 	result := n.known[key]
 	retention := cachefact.Retention{ID: result.id, Retained: true, Unpruneable: n.pins[key]}
-	if maxAge := n.opts.MaxAge; maxAge > 0 && !retention.Unpruneable {
-		retention.ExpiresAtUnix = result.used.Add(maxAge).Unix()
+	if !retention.Unpruneable {
+		retention.ExpiresAtUnix = result.expires
 	}
 	return retention
 }
 
-func (n *Narrator) identity(key store.Key, term cachefact.Term, learned cachefact.Digest) cachefact.Identity {
-	return cachefact.Identity{ID: n.known[key].id, Digests: []cachefact.Digest{learned}, Term: term, TermUse: "reused"}
+func identity(id uint64, term cachefact.Term, learned cachefact.Digest) cachefact.Identity {
+	return cachefact.Identity{ID: id, Digests: []cachefact.Digest{learned}, Term: term, TermUse: "reused"}
 }
 
-// about emits the fact that tell returns, if the stream holds that result.
-func (n *Narrator) about(key store.Key, tell func(*announced) cachefact.Body) {
-	n.locked(func() {
-		if result := n.known[key]; result != nil {
-			n.emitter.Emit(tell(result))
+// about emits one fact, if the stream holds that result.
+func (n *Narrator) about(key store.Key, fact func(id uint64) cachefact.Body) {
+	n.tell(func() []cachefact.Body {
+		if id := n.known[key].id; id != 0 {
+			return []cachefact.Body{fact(id)}
 		}
+		return nil
 	})
 }
 
 // Shared says that the remote now knows a result too.
-func (n *Narrator) Shared(key store.Key, r *stored.Result) {
-	if n != nil {
-		n.about(key, func(*announced) cachefact.Body {
-			return n.identity(key, termOf(r), cachefact.Digest{Digest: factDigest(key), Label: labelRemote})
-		})
-	}
+func (n *Narrator) Shared(r *stored.Result) {
+	n.about(r.Key, func(id uint64) cachefact.Body {
+		return identity(id, termOf(r), cachefact.Digest{Digest: factDigest(r.Key), Label: labelRemote})
+	})
 }
 
 func (n *Narrator) Refreshed(key store.Key, used time.Time) {
-	if n != nil {
-		n.about(key, func(result *announced) cachefact.Body {
-			result.used = used
-			return n.retention(key)
-		})
-	}
+	n.about(key, func(id uint64) cachefact.Body {
+		n.known[key] = announced{id, n.expiry(used)}
+		return n.retention(key)
+	})
 }
 
 func (n *Narrator) Pinned(key store.Key, pinned bool) {
-	if n != nil {
-		n.locked(func() { n.pins[key] = pinned })
-		n.about(key, func(*announced) cachefact.Body { return n.retention(key) })
-	}
+	n.tell(func() []cachefact.Body {
+		if n.pins[key] = pinned; n.known[key].id == 0 {
+			return nil
+		}
+		return []cachefact.Body{n.retention(key)}
+	})
 }
 
 func (n *Narrator) RestoredPart(key store.Key, name string, blob store.Blob) {
-	if n != nil {
-		n.about(key, func(result *announced) cachefact.Body {
-			return partFact(result.id, name, blob, "restored")
-		})
-	}
+	n.about(key, func(id uint64) cachefact.Body { return partFact(id, name, blob, "restored") })
 }
 
 func (n *Narrator) Removed(reason cachefact.RemovedReason, keys ...store.Key) {
-	if n == nil {
-		return
+	n.tell(func() []cachefact.Body { return n.remove(reason, keys...) })
+}
+
+func (n *Narrator) remove(reason cachefact.RemovedReason, keys ...store.Key) []cachefact.Body {
+	ids := n.ids(keys)
+	if len(ids) == 0 {
+		return nil
 	}
-	n.locked(func() {
-		if ids := n.ids(keys); len(ids) > 0 {
-			n.emitter.Emit(cachefact.Removed{IDs: ids, Reason: reason})
-		}
-		for _, key := range keys {
-			delete(n.known, key)
-		}
-	})
+	for _, key := range keys {
+		delete(n.known, key)
+		delete(n.callees, key)
+	}
+	return []cachefact.Body{cachefact.Removed{IDs: ids, Reason: reason}}
 }
 
 // Reconcile tells the stream what a collection found of other processes' work:
 // results that they added, and results that are gone or damaged.
-func (n *Narrator) Reconcile(held *evict.Inventory) {
+func (n *Narrator) Reconcile(ctx context.Context, held *evict.Inventory) {
 	if n == nil {
 		return
 	}
-	for item, result := range held.Results {
-		n.locked(func() { n.pins[item.Key] = n.pins[item.Key] || held.IsPinned(item.Key) })
-		n.Found(item.Key, result, item.Used)
+	var doubted []store.Key
+	n.mu.Lock()
+	for _, key := range held.Pins {
+		n.pins[key] = true
 	}
-	var doubted, gone []store.Key
-	n.locked(func() {
-		for key := range n.known {
-			if !held.HasResult(key) {
-				doubted = append(doubted, key)
-			}
-		}
-	})
-	for _, key := range doubted { // it may have been stored since the listing
-		if _, err := n.opts.Store.Get(context.Background(), key); store.IsMiss(err) {
-			gone = append(gone, key)
+	for key := range n.known {
+		if !held.HasResult(key) {
+			doubted = append(doubted, key)
 		}
 	}
-	n.Removed(cachefact.RemovedReleased, gone...)
+	n.mu.Unlock()
+	for i, r := range held.Reread(ctx, n.isNew) {
+		n.Found(r, held.Entries[i].Used())
+	}
+	n.Removed(cachefact.RemovedReleased, slices.DeleteFunc(doubted, func(key store.Key) bool {
+		_, err := n.opts.Store.Get(ctx, key) // it may have been stored since the listing
+		return !store.IsMiss(err)
+	})...)
 }
 
 func (n *Narrator) Stop(clean bool) error {
@@ -231,7 +237,8 @@ func (n *Narrator) Stop(clean bool) error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
 	defer cancel()
-	stop := cachefact.EngineStop{Clean: clean}
-	n.locked(func() { stop.PersistedResults = len(n.known) })
+	n.mu.Lock()
+	stop := cachefact.EngineStop{Clean: clean, PersistedResults: len(n.known)}
+	n.mu.Unlock()
 	return n.emitter.Stop(ctx, stop)
 }

@@ -39,9 +39,15 @@ var (
 type Shelf struct {
 	folder   *statefile.Folder
 	readOnly bool
+
+	inOrder  bool
+	held     disk.Dir
+	heldName string
 }
 
-func New(folder *statefile.Folder, readOnly bool) *Shelf { return &Shelf{folder, readOnly} }
+func New(folder *statefile.Folder, readOnly bool) *Shelf {
+	return &Shelf{folder: folder, readOnly: readOnly}
+}
 
 func (s *Shelf) Folder() *statefile.Folder { return s.folder }
 
@@ -53,13 +59,46 @@ func fannedOut(folder string, key [32]byte) string {
 	return folder + "/" + name[:2] + "/" + name
 }
 
-// Within runs one step on a name in the folder. No handle is kept, so a folder
-// that is deleted and made again is found.
-func (s *Shelf) Within(op, name string, step func(disk.Dir) error) error {
-	dir, err := s.folder.Open()
-	if err == nil {
+// InOrder returns the same shelf for one goroutine that reads or removes many files in
+// order of name. It keeps the folder of the last one open, until Close.
+func (s *Shelf) InOrder() *Shelf {
+	return &Shelf{folder: s.folder, readOnly: s.readOnly, inOrder: true}
+}
+
+// Close lets go of the folder that is open, if one is.
+func (s *Shelf) Close() {
+	if s.held != nil {
+		s.held.Close()
+		s.held = nil
+	}
+}
+
+// openBelow opens one of the shelf's folders.
+func (s *Shelf) openBelow(folder string) (disk.Dir, error) {
+	top, err := s.folder.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer top.Close()
+	return top.OpenDir(folder, false)
+}
+
+// Within runs one step on a file, which it gives as a name below an open folder. Unless
+// the shelf is InOrder no handle is kept, so a folder that is deleted and made again is found.
+func (s *Shelf) Within(op, name string, step func(dir disk.Dir, name string) error) error {
+	var dir disk.Dir
+	var err error
+	if folder, last := disk.Split(name); s.inOrder {
+		if s.held == nil || s.heldName != folder {
+			s.Close()
+			s.held, err = s.openBelow(folder)
+		}
+		if s.heldName = folder; err == nil {
+			err = step(s.held, last)
+		}
+	} else if dir, err = s.folder.Open(); err == nil {
 		defer dir.Close()
-		err = step(dir)
+		err = step(dir, name)
 	}
 	switch {
 	case err == nil:
@@ -75,7 +114,7 @@ func (s *Shelf) Open(ctx context.Context, name string) (file disk.File, size int
 	if err := ctx.Err(); err != nil {
 		return nil, 0, err
 	}
-	err = s.Within("open", name, func(dir disk.Dir) error {
+	err = s.Within("open", name, func(dir disk.Dir, name string) error {
 		if file, err = dir.Open(name); err != nil {
 			return blameFile(dir, name, err)
 		}
@@ -119,8 +158,8 @@ func (s *Shelf) Replace(ctx context.Context, name string, content io.Reader) err
 
 // OpenBlobs opens the folder of blobs, for a caller that reads many and checks their bytes itself.
 func (s *Shelf) OpenBlobs() (blobs BlobFolder, err error) {
-	err = s.Within("open", BlobsFolder, func(dir disk.Dir) (err error) {
-		blobs.dir, err = dir.OpenDir(BlobsFolder, false)
+	err = s.Within("open", BlobsFolder, func(dir disk.Dir, name string) (err error) {
+		blobs.dir, err = dir.OpenDir(name, false)
 		return err
 	})
 	return blobs, err
@@ -137,15 +176,9 @@ func (b BlobFolder) Open(sum [32]byte) (disk.File, error) {
 func (b BlobFolder) Close() error { return b.dir.Close() }
 
 // List visits a folder's names in order. An absent folder has none.
-func (s *Shelf) List(folder string, visit func(dir disk.Dir, name string) error) error {
-	path := disk.Join(s.folder.Path(), folder)
+func (s *Shelf) List(folder string, visit func(dir disk.Dir, name string)) error {
 	var names []string
-	var dir disk.Dir
-	top, err := s.folder.Open()
-	if err == nil {
-		dir, err = top.OpenDir(folder, false)
-		top.Close()
-	}
+	dir, err := s.openBelow(folder)
 	if err == nil {
 		defer dir.Close()
 		err = dir.List(func(name string, _ fs.FileMode) { names = append(names, strings.Clone(name)) })
@@ -154,20 +187,18 @@ func (s *Shelf) List(folder string, visit func(dir disk.Dir, name string) error)
 		return nil
 	}
 	if err != nil {
-		return disk.PathError("list", path, err)
+		return disk.PathError("list", disk.Join(s.folder.Path(), folder), err)
 	}
 	slices.Sort(names)
 	for _, name := range names {
-		if err := visit(dir, name); err != nil {
-			return err
-		}
+		visit(dir, name)
 	}
 	return nil
 }
 
 // Remove deletes a file, if it is there.
 func (s *Shelf) Remove(name string) error {
-	err := s.Within("remove", name, func(dir disk.Dir) error { return dir.Remove(name) })
+	err := s.Within("remove", name, disk.Dir.Remove)
 	if errors.Is(err, ErrNotFound) {
 		return nil
 	}
