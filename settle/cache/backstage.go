@@ -72,6 +72,7 @@ func (c cacheBackstage) ruleNamed(name string) *boundRule {
 func (c cacheBackstage) Holds(ctx context.Context, name, subject string) (holds bool, whyNot []fmt.Stringer) {
 	b := batch[[]byte]{rule: new(Rule[[]byte]), bound: c.ruleNamed(name), run: newRun(ctx, c.Cache), cache: c.Cache}
 	defer b.run.finish()
+	b.run.ownSetsOnly = true
 	l := b.newLookup(subject, nil)
 	if b.look(l); l.found != nil {
 		return true, nil
@@ -89,7 +90,7 @@ func (c cacheBackstage) Supersede(ctx context.Context, name, subject string, kee
 	}
 	run := newRun(ctx, c.Cache)
 	defer run.finish()
-	search := search{run: run, rule: rule, task: stored.TaskKey(rule.key, subject), expected: rule.expected(subject)}
+	search := search{run: run, rule: rule, subject: subject, task: stored.TaskKey(rule.key, subject), expected: rule.expected(subject)}
 	for set := range search.sets(c.local) {
 		if found, _ := search.fetch(c.local, set); found != nil && found.Key != keep {
 			if err := c.dir.Remove(found.Key); err != nil {

@@ -20,7 +20,6 @@ import (
 	"github.com/fsclock/fsclock/settle/internal/narrate"
 	"github.com/fsclock/fsclock/settle/internal/parallel"
 	"github.com/fsclock/fsclock/settle/internal/question"
-	"github.com/fsclock/fsclock/settle/internal/setlist"
 	"github.com/fsclock/fsclock/settle/internal/statefile"
 	"github.com/fsclock/fsclock/settle/store"
 )
@@ -42,8 +41,7 @@ type Cache struct {
 
 	storeFolder, indexFolder *statefile.Folder
 	dir                      *evict.Store
-	local, remote            *guard.Store // remote is nil if there is none
-	sets                     setlist.Lists
+	local, remote            *guard.Store          // remote is nil if there is none
 	surroundings             question.Surroundings // nil unless commands are traced
 	narrator                 *narrate.Narrator     // nil if no one listens
 	tables                   *lastresult.Folder
@@ -93,7 +91,6 @@ func (c *Cache) openStores() {
 
 	// Tables lie beside the store, where a collection reaches those of every root.
 	c.tables = &lastresult.Folder{Files: location.Private(statefile.TablesFolder), Warn: func(err error) { c.warnLocal(c.tables.Files, err) }}
-	c.sets.Failed = c.noteDamage
 	c.dir = evict.NewStore(c.storeFolder)
 	c.local = guard.New(c.dir, guard.Options{Failed: func(err error) { c.warnLocal(c.storeFolder, err) }})
 	if c.opts.Remote != nil {

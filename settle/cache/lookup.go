@@ -58,7 +58,7 @@ func (b *batch[T]) look(l *lookup[T]) {
 			l.miss.reason = cmp.Or(l.miss.reason, &Reason{Cause: Unavailable})
 		}
 	}
-	search := search{run: b.run, rule: b.bound, task: stored.TaskKey(b.bound.key, l.subject), expected: l.expected, dry: b.dry}
+	search := search{run: b.run, rule: b.bound, subject: l.subject, task: stored.TaskKey(b.bound.key, l.subject), expected: l.expected, dry: b.dry}
 	search.stores(func(found *stored.Result, origin origin, source store.Store) bool {
 		return b.take(l, found, origin, source)
 	})

@@ -53,11 +53,12 @@ func (r *run) publish(rule *boundRule, done *stored.Result) error {
 		return err
 	}
 	c.narrator.Stored(done, cachefact.OriginComputed)
+	expected := isExpected(questions, rule.expected(subject))
 	list := func(ctx context.Context, in *guard.Store) error {
-		return c.sets.Add(ctx, in, task, questions, done.Pure)
-	}
-	if isExpected(questions, rule.expected(subject)) {
-		list = func(context.Context, *guard.Store) error { return nil }
+		if expected || in == c.local && r.sets.AddUsual(ctx, in, rule.key, subject, questions) {
+			return nil
+		}
+		return r.sets.Add(ctx, in, task, questions, done.Pure)
 	}
 	if err := list(ctx, c.local); err != nil {
 		if c.dir.Remove(done.Key) == nil {

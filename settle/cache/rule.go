@@ -55,7 +55,7 @@ type Rule[T any] struct {
 	// that is a result, call Task.Fail.
 	Do func(*Task) (T, error)
 	// Expect, if set, guesses the questions that Do will ask. A right guess halves
-	// the entries in a store, and the calls to fetch them. A wrong one costs only time.
+	// the entries in a remote store, and the calls to fetch them. A wrong one costs only time.
 	Expect func(subject string) []Question
 
 	// Fits, if set, says whether a result whose answers hold can be used as things

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fsclock/fsclock/settle"
 	"github.com/fsclock/fsclock/settle/internal/question"
+	"github.com/fsclock/fsclock/settle/internal/setlist"
 )
 
 // run is one call of Each, Run or Plan.
@@ -18,13 +19,16 @@ type run struct {
 	cancel  context.CancelFunc
 	asker   *question.Asker
 	uploads errgroup.Group
+	sets    setlist.Lists
+	// ownSetsOnly leaves the usual sets alone, since one may ask the very question that this run is answering.
+	ownSetsOnly bool
 
 	shifts   *shifts  // nil unless tasks run side by side
 	rechecks sync.Map // *recheck by *settle.Snapshot
 }
 
 func newRun(ctx context.Context, c *Cache) *run {
-	r := &run{cache: c, outer: ctx}
+	r := &run{cache: c, outer: ctx, sets: setlist.Lists{Failed: c.noteDamage}}
 	r.ctx, r.cancel = context.WithCancel(ctx)
 	r.asker = question.NewAsker(r.ctx, question.Source{Index: c.index, Disk: c.fsys, LookupEnv: c.opts.LookupEnv, Workers: c.opts.workers(), Surroundings: c.surroundings})
 	r.uploads.SetLimit(c.opts.remoteWorkers())

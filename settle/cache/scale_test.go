@@ -1,13 +1,16 @@
 package cache_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io/fs"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/fsclock/fsclock/settle/cache"
+	"github.com/fsclock/fsclock/settle/cachefact"
 )
 
 // So many subjects are decoded in windows, and their new rows packed in layers.
@@ -64,4 +67,76 @@ func TestThousandsOfSubjectsInOneProcessAndTheNext(t *testing.T) {
 		edit(2, "third")
 		check(c, tasks/files)
 	})
+}
+
+// usualWorld has stored a result for each of so many subjects that most have no list of their own.
+func usualWorld(t *testing.T) (w *world, rule *cache.Rule[string], subjects []string) {
+	w, rule = newWorld(t), catRule()
+	w.opts.Jobs = 1
+	subjects = manyFiles(w, 300)
+	each(w, rule, subjects...)
+	return w, rule, subjects
+}
+
+func TestTasksThatAskAlikeShareOneListOfQuestions(t *testing.T) {
+	w, rule, subjects := usualWorld(t)
+	if got, want := len(w.below(".settle/store/entries")), 300+255+1; got != want {
+		t.Errorf("the store has %d entries, want %d", got, want)
+	}
+	last := subjects[len(subjects)-1]
+	content := w.read(last)
+	w.write(last, "edited")
+	if got := expect(w, rule, last, last+" changed"); got.Value != "edited" {
+		t.Errorf("got %q", got.Value)
+	}
+	w.write(last, content)
+	pinned := expect(w, rule, last, fromStore)
+
+	// The list stays while any result may need it, and goes with the last.
+	w.session(nil, func(c *cache.Cache) { w.check(c.Pin(t.Context(), pinned.Key())) })
+	w.opts.MaxSize = 1
+	w.gc()
+	expect(w, rule, last, fromStore)
+	w.session(nil, func(c *cache.Cache) { w.check(c.Unpin(t.Context(), pinned.Key())) })
+	if w.gc(); len(w.below(".settle/store/entries")) > 0 {
+		t.Errorf("left %v", w.below(".settle/store/entries"))
+	}
+}
+
+// slowSink takes nothing until it is let go.
+type slowSink struct {
+	cachefact.Sink
+	letGo chan struct{}
+}
+
+func (s slowSink) Write(fact cachefact.Fact) error {
+	<-s.letGo
+	return s.Sink.Write(fact)
+}
+
+func TestALargeStoreIsListedWholeEvenToASinkThatStalls(t *testing.T) {
+	const tasks = 2500
+	w, rule := newWorld(t), pure("same", func(*cache.Task) (string, error) { return "", nil })
+	subjects := make([]string, tasks)
+	for i := range subjects {
+		subjects[i] = fmt.Sprint(i)
+	}
+	each(w, rule, subjects...)
+	for _, stalls := range []bool{false, true} {
+		var stream bytes.Buffer
+		sink := slowSink{cachefact.JSONLines(&stream), make(chan struct{})}
+		letGo := sync.OnceFunc(func() { close(sink.letGo) })
+		if w.opts.Facts = sink; !stalls {
+			letGo()
+		}
+		w.session(nil, func(*cache.Cache) { letGo() })
+		state, err := cachefact.Read(&stream)
+		w.check(err)
+		if len(state.Results) != tasks || len(state.Terms) != tasks || len(state.Health.Problems()) > 0 {
+			t.Fatalf("%d results, %d terms, problems %q", len(state.Results), len(state.Terms), state.Health.Problems())
+		}
+		if len(state.Classes) != 1 || len(state.Classes[0].Digests) != tasks+1 || state.Terms[0].Output != state.Classes[0].Digests[0].Digest {
+			t.Errorf("%d classes, the first of %d digests", len(state.Classes), len(state.Classes[0].Digests))
+		}
+	}
 }

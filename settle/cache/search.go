@@ -18,6 +18,7 @@ import (
 type search struct {
 	run      *run
 	rule     *boundRule
+	subject  string
 	task     store.Key
 	expected []question.Question
 	dry      bool
@@ -49,10 +50,13 @@ func (s search) sets(in *guard.Store) iter.Seq[[]question.Question] {
 		if s.expected != nil && !yield(s.expected) {
 			return
 		}
-		for set := range c.sets.Of(s.run.ctx, in, s.task) {
+		for set := range s.run.sets.Of(s.run.ctx, in, s.task) {
 			if !isExpected(set, s.expected) && !slices.ContainsFunc(set, refused) && !yield(set) {
 				return
 			}
+		}
+		if in == c.local && !s.run.ownSetsOnly {
+			s.run.sets.Usual(s.run.ctx, in, s.rule.key, s.subject)(yield)
 		}
 	}
 }
@@ -131,7 +135,7 @@ func (s search) remote(set []question.Question) (*stored.Result, store.Store) {
 	}
 	c.narrator.Stored(found, cachefact.OriginImported)
 	if !isExpected(set, s.expected) {
-		_ = c.sets.Add(ctx, c.local, s.task, set, true) // without it, the table and the remote still answer
+		_ = s.run.sets.Add(ctx, c.local, s.task, set, true) // without it, the table and the remote still answer
 	}
 	return found, c.local
 }

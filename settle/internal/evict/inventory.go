@@ -137,6 +137,7 @@ func (v *Inventory) Read(ctx context.Context, visit func(i int, r *stored.Result
 		} else if r, err := stored.DecodeResult(entry); err == nil {
 			v.Entries[i].kind = isResult
 			note(v.Entries, 0, r.Task())
+			note(v.Entries, 0, stored.UsualKey(r.RuleKey))
 			visit(i, r)
 		}
 		return nil

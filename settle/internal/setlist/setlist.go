@@ -1,4 +1,4 @@
-// Package setlist owns the entry that lists a task's question sets in a store.
+// Package setlist owns the entries that list question sets in a store: a task's own, and a rule's usual ones.
 package setlist
 
 import (
@@ -14,12 +14,13 @@ import (
 	"github.com/fsclock/fsclock/settle/store"
 )
 
-// Lists reads and adds to the lists of any store. It is safe for concurrent use.
+// Lists reads and adds to the lists of any store, for one run. It is safe for concurrent use.
 type Lists struct {
 	// Failed is told of each failure to read, which only costs a miss.
 	Failed func(*guard.Store, error)
 
 	groups sync.Map // from a store.Blob to its []question.Question, since tasks share them
+	usual  sync.Map // from a rule's key to its *usual
 }
 
 func (l *Lists) read(ctx context.Context, from *guard.Store, task store.Key) (sets stored.Sets) {

@@ -57,6 +57,9 @@ func TaskKey(rule store.Key, subject string) store.Key {
 	return wire.NewKey("task").Digest("rule", rule).Text("subject", subject).Sum()
 }
 
+// UsualKey is where the question sets are stored that many tasks of a rule share.
+func UsualKey(rule store.Key) store.Key { return wire.NewKey("usual").Digest("rule", rule).Sum() }
+
 // ResultKey is where the result for one set of answers is stored.
 func ResultKey(task store.Key, seen []question.Observation) store.Key {
 	key := wire.NewKey("result").Digest("task", task)
