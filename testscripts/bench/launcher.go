@@ -29,10 +29,9 @@ type launcher struct {
 
 // launch is a command to time. Its output is discarded.
 type launch struct {
-	Argv   []string
-	Dir    string
-	Env    []string // added to the base environment
-	Stderr string   // a file that keeps its messages
+	Argv []string
+	Dir  string
+	Env  []string // added to the base environment
 }
 
 type sample struct {
@@ -40,8 +39,9 @@ type sample struct {
 	CPU     time.Duration // with that of its children
 	Peak    int64         // resident bytes of its largest process
 	// AtMost is set if Peak may be the launcher's own.
-	AtMost  bool
-	Failure string
+	AtMost   bool
+	Failure  string
+	Messages string // the end of its standard error
 }
 
 func startLauncher() (*launcher, error) {
@@ -74,8 +74,7 @@ func (l *launcher) run(command launch) (sample, error) {
 		return timed, err
 	}
 	if timed.Failure != "" {
-		messages, _ := os.ReadFile(command.Stderr)
-		return timed, fmt.Errorf("%s: %s\n%.2000s", strings.Join(command.Argv, " "), timed.Failure, messages)
+		return timed, fmt.Errorf("%s: %s\n%s", strings.Join(command.Argv, " "), timed.Failure, timed.Messages)
 	}
 	return timed, nil
 }
@@ -97,24 +96,42 @@ func (l launch) command() *exec.Cmd {
 	return process
 }
 
+// output runs an untimed step.
+func (l launch) output() ([]byte, error) {
+	out, err := l.command().Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = fmt.Errorf("%q: %w\n%s", l.Argv, err, exit.Stderr)
+	}
+	return out, err
+}
+
+// shell is an untimed step for sh, in the same folder and with the same variables.
+func (l launch) shell(line string) ([]byte, error) {
+	l.Argv = []string{"sh", "-ec", line}
+	return l.output()
+}
+
 func (l launch) time() sample {
-	messages, err := os.Create(l.Stderr)
+	messages, err := os.CreateTemp("", "bench") // a pipe would have the command wait for us
 	if err != nil {
 		return sample{Failure: err.Error()}
 	}
 	defer messages.Close()
+	os.Remove(messages.Name())
 	process := l.command()
 	process.Stderr = messages
 	began := time.Now()
 	err = process.Run()
 	elapsed := time.Since(began)
+	size, _ := messages.Seek(0, io.SeekEnd)
+	said, _ := io.ReadAll(io.NewSectionReader(messages, max(0, size-2000), size))
 	if err != nil {
-		return sample{Failure: err.Error()}
+		return sample{Failure: err.Error(), Messages: string(said)}
 	}
 	var own syscall.Rusage
 	syscall.Getrusage(syscall.RUSAGE_SELF, &own)
 	peak := process.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
-	return sample{Elapsed: elapsed, CPU: process.ProcessState.UserTime() + process.ProcessState.SystemTime(), Peak: peak << 10, AtMost: peak <= own.Maxrss}
+	return sample{Elapsed: elapsed, CPU: process.ProcessState.UserTime() + process.ProcessState.SystemTime(), Peak: peak << 10, AtMost: peak <= own.Maxrss, Messages: string(said)}
 }
 
 // baseEnvironment leaves out the user's own settings for settle and its peers,

@@ -106,12 +106,12 @@ func run(opts options) error {
 		printHeading(space)
 		for _, scenario := range chosenScenarios {
 			if scenario.perFile && len(space.files) > opts.processes {
-				fmt.Printf("| %s | skipped: more files than -processes | | | | | | |\n", scenario.name)
+				fmt.Printf("| %s | skipped: more files than -processes | | | | | | | |\n", scenario.name)
 				continue
 			}
 			result, err := b.measure(space, scenario)
 			if err != nil {
-				fmt.Printf("| %s | failed | | | | | | |\n", scenario.name)
+				fmt.Printf("| %s | failed | | | | | | | |\n", scenario.name)
 				failures = append(failures, fmt.Errorf("%s on %s: %w", scenario.name, shape.name, err))
 				continue
 			}
@@ -148,11 +148,11 @@ func choose[T any](what, list string, all []T, name func(T) string) ([]T, error)
 
 // bench is what all measurements share.
 type bench struct {
-	dir, settle, floor string
-	peers              []peer
-	runs               int
-	budget             time.Duration
-	launcher           *launcher
+	dir, settle, floor, library string
+	peers                       []peer
+	runs                        int
+	budget                      time.Duration
+	launcher                    *launcher
 }
 
 func newBench(opts options, peers []peer) (b *bench, err error) {
@@ -168,6 +168,9 @@ func newBench(opts options, peers []peer) (b *bench, err error) {
 		return nil, err
 	}
 	if b.floor, err = b.build("testscripts/floor"); err != nil {
+		return nil, err
+	}
+	if b.library, err = b.build("settle/cache/testdata/" + library); err != nil {
 		return nil, err
 	}
 	if opts.settle == "" {

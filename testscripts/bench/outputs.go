@@ -58,14 +58,6 @@ func outputCases() []outputCase {
 	}
 }
 
-// outputRace is a case in one root.
-type outputRace struct {
-	contender
-	before string
-	// stat is what --cache-stats must print.
-	stat string
-}
-
 func (b *bench) timeOutputs(opts options) error {
 	chosen, err := choose("case", opts.outputs, outputCases(), func(c outputCase) string { return c.name })
 	if err != nil || len(chosen) == 0 {
@@ -93,41 +85,29 @@ func (b *bench) timeOutputCase(c outputCase, traced bool, opts options) error {
 	compared, goal := fmt.Sprintf("CPU for %d and %d %s", c.size, 10*c.size, c.about), 11.0
 	if c.payload != nil {
 		compared, goal = "time of `cp -r` and of a restore", 1.3
-		base.launch.Argv, base.stat = []string{"cp", "-r", "../payload", "."}, ""
+		base.launch.Argv, base.stats = []string{"cp", "-r", "../payload", "."}, ""
 	}
 	syscall.Sync()
-	for round := range b.runs {
-		for i := range 2 {
-			race := []*outputRace{base, timed}[(round+i)%2]
-			sample, err := b.runOutputs(race)
-			if err != nil {
-				return err
-			}
-			if said, _ := os.ReadFile(race.launch.Stderr); !strings.Contains(string(said), race.stat) {
-				return fmt.Errorf("the run is not what is timed: want %s, got %.500s", race.stat, said)
-			}
-			if c.payload == nil {
-				sample.Elapsed = sample.CPU
-			}
-			race.samples = append(race.samples, sample)
+	if err := b.race(base, timed); err != nil {
+		return err
+	}
+	for _, samples := range [][]sample{base.samples, timed.samples} {
+		for i := 0; c.payload == nil && i < len(samples); i++ {
+			samples[i].Elapsed = samples[i].CPU
 		}
 	}
-	ratio := quantile(timed.ratios(&base.contender), 0.5)
+	ratio := quantile(timed.ratios(base), 0.5)
 	fmt.Printf("| %s | %t | %s | %.1f ms | %.1f ms | %.2f | %s |\n", c.name, traced, compared, base.seconds()*1e3, timed.seconds()*1e3, ratio, verdict(goal, ratio))
 	return nil
 }
 
-func (b *bench) runOutputs(race *outputRace) (sample, error) {
-	if _, err := shell(race.launch, race.before); err != nil {
-		return sample{}, err
-	}
-	return b.launcher.run(race.launch)
-}
-
 // prepareOutputs leaves a root in which the case has reached its steady state.
-func (b *bench) prepareOutputs(c outputCase, dir string, size int, traced bool, opts options) (race *outputRace, err error) {
-	race = &outputRace{before: c.before, stat: " hits=0 "}
-	race.launch = launch{Dir: filepath.Join(dir, "root"), Stderr: filepath.Join(dir, "stderr"), Env: []string{fmt.Sprint("N=", size), fmt.Sprint("SETTLE_TRACE=", traced)}}
+func (b *bench) prepareOutputs(c outputCase, dir string, size int, traced bool, opts options) (race *contender, err error) {
+	race = &contender{stats: "hits=0", before: func() error {
+		_, err := race.launch.shell(c.before)
+		return err
+	}}
+	race.launch = launch{Dir: filepath.Join(dir, "root"), Env: []string{fmt.Sprint("N=", size), fmt.Sprint("SETTLE_TRACE=", traced)}}
 	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(race.launch.Dir, 0o777)); err != nil {
 		return nil, err
 	}
@@ -137,31 +117,17 @@ func (b *bench) prepareOutputs(c outputCase, dir string, size int, traced bool, 
 	case c.payload != nil:
 		err = buildTree(payload, c.payload)
 	default:
-		_, err = shell(race.launch, `cd ..; mkdir files folders; (cd folders; seq $N | xargs mkdir); for i in $(seq $N); do echo $i >files/$i; echo $i >folders/$i/f; done`)
+		_, err = race.launch.shell(`cd ..; mkdir files folders; (cd folders; seq $N | xargs mkdir); for i in $(seq $N); do echo $i >files/$i; echo $i >folders/$i/f; done`)
 	}
-	words, expandErr := shell(race.launch, "("+c.setUp+"\n:); set -f; echo "+c.args)
+	words, expandErr := race.launch.shell("(" + c.setUp + "\n:); set -f; echo " + c.args)
 	if err := errors.Join(err, expandErr); err != nil {
 		return nil, err
 	}
-	command, rest, _ := strings.Cut(words, " ")
+	command, rest, _ := strings.Cut(string(words), " ")
 	race.launch.Argv = append([]string{b.settle, command, "--cache-stats"}, strings.Fields(rest)...)
-	if c.hit {
-		race.stat = " misses=0 "
-		for range 3 {
-			if _, err := b.runOutputs(race); err != nil {
-				return nil, err
-			}
-		}
+	if !c.hit {
+		return race, nil
 	}
-	return race, nil
-}
-
-func shell(in launch, line string) (string, error) {
-	process := exec.Command("sh", "-ec", line)
-	process.Dir, process.Env, process.Stderr = in.Dir, append(baseEnvironment(), in.Env...), os.Stderr
-	out, err := process.Output()
-	if err != nil {
-		err = fmt.Errorf("%s: %w", line, err)
-	}
-	return string(out), err
+	race.stats = "misses=0"
+	return race, b.warm(3, race)
 }

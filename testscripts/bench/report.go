@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"text/tabwriter"
+	"time"
 )
 
 func printList() {
@@ -21,7 +22,7 @@ func printList() {
 	}
 	fmt.Fprintln(out, "\nScenarios")
 	for _, s := range scenarios() {
-		fmt.Fprintf(out, "  %s\t%s\tsettle %s\n", s.name, s.change, s.args)
+		fmt.Fprintf(out, "  %s\t%s\t%s\n", s.name, s.change, s.args)
 	}
 	fmt.Fprintln(out, "\nTools")
 	for _, t := range tools() {
@@ -38,6 +39,7 @@ func printList() {
 	fmt.Fprint(out, `
 Columns
   Time     the median, and the number of runs
+  CPU      the median, with that of its children
   × floor  the median of the ratios to the floor's run in the same round, and their middle half
   × settle the same, to settle's run
   Peak     resident memory of the largest process; ≤ where it is too small to measure
@@ -46,8 +48,8 @@ Columns
 
 func printHeading(w *workspace) {
 	fmt.Printf("\n### %s: %s (%d files, %d cores)\n\n", w.shape.name, w.shape.about, len(w.files), runtime.GOMAXPROCS(0))
-	fmt.Println("| Scenario           | Program             |       Time | Runs |                × floor | × settle |    Peak | Goal |")
-	fmt.Println("|--------------------|---------------------|-----------:|-----:|-----------------------:|---------:|--------:|------|")
+	fmt.Println("| Scenario           | Program             |       Time |        CPU | Runs |                × floor | × settle |    Peak | Goal |")
+	fmt.Println("|--------------------|---------------------|-----------:|-----------:|-----:|-----------------------:|---------:|--------:|------|")
 }
 
 func printResult(r result) {
@@ -64,8 +66,8 @@ func printResult(r result) {
 		case settle:
 			settleCell, goalCell = "", verdict(r.scenario.goals[r.tree], quantile(toFloor, 0.5))
 		}
-		fmt.Printf("| %-18s | %-19s | %7.1f ms | %4d | %22s | %8s | %7s | %s |\n",
-			name, c.name, c.seconds()*1e3, len(c.samples), floorCell, settleCell, peakCell(c.largest()), goalCell)
+		fmt.Printf("| %-18s | %-19s | %7.1f ms | %7.1f ms | %4d | %22s | %8s | %7s | %s |\n",
+			name, c.name, c.seconds()*1e3, c.cpuSeconds()*1e3, len(c.samples), floorCell, settleCell, peakCell(c.largest()), goalCell)
 		name = ""
 	}
 }
@@ -80,17 +82,18 @@ func verdict(goal, ratio float64) string {
 	return fmt.Sprintf("%v MISSED", goal)
 }
 
-// printScaling compares the two trees that differ only in size.
+// printScaling compares the trees that differ only in size.
 func printScaling(results []result) {
-	heading := "\n### From 100k to 1m\n\n| Scenario | settle's time | The floor's time | Bytes of memory for each added file |\n|---|--:|--:|--:|\n"
+	heading := "\n### Ten times the files\n\n| Scenario | Trees | settle's time | Its CPU | The floor's time | Bytes of memory for each added file |\n|---|---|--:|--:|--:|--:|\n"
+	tenTimes := map[string]string{"10k": "100k", "100k": "1m"}
 	for _, small := range results {
 		for _, large := range results {
-			if small.tree != "100k" || large.tree != "1m" || small.scenario.name != large.scenario.name {
+			if large.tree != tenTimes[small.tree] || small.scenario.name != large.scenario.name {
 				continue
 			}
 			before, after := small.others[0], large.others[0]
-			fmt.Printf("%s| %s | %.1f× | %.1f× | %.0f |\n", heading, small.scenario.name,
-				after.seconds()/before.seconds(), large.floor.seconds()/small.floor.seconds(),
+			fmt.Printf("%s| %s | %s, %s | %.1f× | %.1f× | %.1f× | %.0f |\n", heading, small.scenario.name, small.tree, large.tree,
+				after.seconds()/before.seconds(), after.cpuSeconds()/before.cpuSeconds(), large.floor.seconds()/small.floor.seconds(),
 				float64(after.largest().Peak-before.largest().Peak)/float64(large.files-small.files))
 			heading = ""
 		}
@@ -107,9 +110,16 @@ func (c *contender) ratios(base *contender) []float64 {
 }
 
 func (c *contender) seconds() float64 {
+	return c.median(func(s sample) time.Duration { return s.Elapsed })
+}
+func (c *contender) cpuSeconds() float64 {
+	return c.median(func(s sample) time.Duration { return s.CPU })
+}
+
+func (c *contender) median(of func(sample) time.Duration) float64 {
 	var seconds []float64
 	for _, s := range c.samples {
-		seconds = append(seconds, s.Elapsed.Seconds())
+		seconds = append(seconds, of(s).Seconds())
 	}
 	return quantile(seconds, 0.5)
 }

@@ -15,9 +15,7 @@ type scenario struct {
 	change      change // made before each run
 	floor       string // "stat", "hash" or "empty"
 	peers       []string
-	// stats are words that --cache-stats must print, or with ! must not. They show
-	// that the run is the hit or miss that it is timed as.
-	stats string
+	stats       string // see contender
 	// goals are the most that the ratio to the floor should be, by tree.
 	goals map[string]float64
 	// withOutputs has the floor check the outputs too.
@@ -27,6 +25,7 @@ type scenario struct {
 	perFile  bool // starts a process for each file
 	watching watching
 	traced   bool
+	shared   bool // its first run fills a remote
 }
 
 type change string
@@ -39,13 +38,15 @@ const (
 	noState       change = "no state"
 	noOutputs     change = "the outputs deleted"
 	treeCopied    change = "an output for every file"
-	fullStore     change = "the results of one `each` stored"
+	fullStore     change = "a result stored for each file"
 )
 
 const (
 	outputFolder = "bench-output"
 	// serverWord stands for the URL of an HTTP cache on loopback.
 	serverWord = "SERVER"
+	// library, as the first word of a command, stands for a Go program with a cached task for each file.
+	library = "pertask"
 )
 
 func scenarios() []scenario {
@@ -56,6 +57,7 @@ func scenarios() []scenario {
 		each        = "each ** -i {} -- true {}"
 		eachFacts   = "each ** -i {} --facts ../scratch/facts.jsonl -- true {}"
 		eachOutputs = "each ** --exclude " + outputFolder + " -i {} -o " + outputFolder + "/{} -- install -D -m 644 {} " + outputFolder + "/{}"
+		tasks       = library + " ."
 		warm        = "read=0"
 		hit         = "misses=0 !hits=0"
 		miss        = "!misses=0 !writes=0"
@@ -89,8 +91,8 @@ func scenarios() []scenario {
 		{name: "run-globs", args: "run -i **/*.* --exclude **/*.{orig,rej} -- true", floor: "stat", stats: hit},
 		{name: "run-outputs", args: "run -o " + outputFolder + " -- cp -rT ../scratch/copy " + outputFolder, change: treeCopied, floor: "stat", withOutputs: true, stats: hit},
 		{name: "run-restore", args: "run -o " + outputFolder + " -- cp -r ../scratch/payload " + outputFolder, change: noOutputs, floor: "stat", peers: words("cp"), stats: hit},
-		{name: "run-remote-folder", args: "run --pure --remote ../scratch/remote -- true", change: noState, floor: "hash", stats: hit},
-		{name: "run-remote-http", args: "run --pure --remote " + serverWord + " -- true", change: noState, floor: "hash", stats: hit},
+		{name: "run-remote-folder", args: "run --pure --remote ../scratch/remote -- true", shared: true, change: noState, floor: "hash", stats: hit},
+		{name: "run-remote-http", args: "run --pure --remote " + serverWord + " -- true", shared: true, change: noState, floor: "hash", stats: hit},
 
 		{name: "each-hit", args: each, floor: "stat", stats: hit, goals: goals{"gosrc": 2.5}, perFile: true},
 		{name: "each-edit", args: each, change: oneEdit, floor: "stat", stats: "misses=1", perFile: true},
@@ -98,12 +100,13 @@ func scenarios() []scenario {
 		{name: "each-touched", args: each, change: allTouched, floor: "hash", stats: hit, perFile: true},
 		{name: "each-in-place", args: "each ** -i {} -o {} -- true {}", floor: "stat", stats: hit, perFile: true},
 		{name: "each-outputs", args: eachOutputs, floor: "stat", withOutputs: true, stats: hit, goals: goals{"gosrc": 2.5}, perFile: true},
+		{name: "traced-each-outputs", args: eachOutputs, traced: true, floor: "stat", withOutputs: true, stats: hit, goals: goals{"gosrc": 2.5}, perFile: true},
 		{name: "each-restore", args: eachOutputs, change: noOutputs, floor: "stat", stats: hit, perFile: true},
 		{name: "each-cold", args: each, change: noState, floor: "hash", peers: words("xargs"), stats: "hits=0", perFile: true},
 		{name: "each-cold-facts", args: eachFacts, without: each, change: noState, floor: "hash", stats: "hits=0", perFile: true},
 		{name: "each-hit-facts", args: eachFacts, without: each, floor: "stat", stats: hit, perFile: true},
-		{name: "each-remote-folder", args: "each ** -i {} --pure --remote ../scratch/remote -- true {}", change: noState, floor: "hash", stats: hit, perFile: true},
-		{name: "each-remote-http", args: "each ** -i {} --pure --remote " + serverWord + " -- true {}", change: noState, floor: "hash", stats: hit, perFile: true},
+		{name: "each-remote-folder", args: "each ** -i {} --pure --remote ../scratch/remote -- true {}", shared: true, change: noState, floor: "hash", stats: hit, perFile: true},
+		{name: "each-remote-http", args: "each ** -i {} --pure --remote " + serverWord + " -- true {}", shared: true, change: noState, floor: "hash", stats: hit, perFile: true},
 
 		{name: "traced-hit", args: "run -- grep -rl ^package.unsafe .", traced: true, floor: "stat", stats: hit, goals: goals{"gosrc": 1.5}},
 		{name: "traced-miss", args: "run -- grep -rl ^package.unsafe .", traced: true, change: oneEdit, floor: "hash", peers: words("grep"), stats: miss},
@@ -112,8 +115,12 @@ func scenarios() []scenario {
 		{name: "batch-hit", args: "each ** -i {} -- wc {}+", traced: true, floor: "stat", stats: hit},
 		{name: "batch-cold", args: "each ** -i {} -- wc {}+", traced: true, change: noState, floor: "hash", stats: "hits=0"},
 
-		{name: "gc-keep", first: each, args: "gc", floor: "stat", perFile: true},
-		{name: "gc-evict", first: each, args: "gc --max-size 1", change: fullStore, floor: "stat", perFile: true},
+		{name: "library-hit", args: tasks, floor: "stat", stats: hit},
+		{name: "library-cold", args: tasks, change: noState, floor: "hash", stats: "hits=0 !writes=0"},
+
+		{name: "gc-keep", first: tasks, args: "gc", floor: "stat"},
+		{name: "gc-evict", first: tasks, args: "gc --max-size 1", change: fullStore, floor: "stat"},
+		{name: "facts-open", first: tasks, args: "run -i .gitignore --facts /dev/null -- true", floor: "stat", stats: hit},
 		{name: "facts-summary", first: eachFacts, args: "facts ../scratch/facts.jsonl", floor: "stat", perFile: true},
 		{name: "facts-json", first: eachFacts, args: "facts --json ../scratch/facts.jsonl", floor: "stat", perFile: true},
 		{name: "facts-dot", first: eachFacts, args: "facts --dot ../scratch/facts.jsonl", floor: "stat", perFile: true},

@@ -71,14 +71,14 @@ func (b *bench) timeTools(opts options) error {
 			continue
 		}
 		race := toolRace{bench: b, tool: t, dir: filepath.Join(b.dir, t.name+".tool")}
-		if err := race.run(opts); err != nil {
+		if err := race.time(opts); err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", t.name, err))
 		}
 	}
 	return errors.Join(failures...)
 }
 
-func (r *toolRace) run(opts options) error {
+func (r *toolRace) time(opts options) error {
 	if err := os.RemoveAll(r.dir); err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func (r *toolRace) run(opts options) error {
 		"vite":   {"vp", "run", "--cache", "task"},
 	}
 	names := []string{"bare", "settle", "vite"}
-	if _, err := os.Stat(filepath.Join(opts.nodeModules, "vite-plus")); err != nil || r.tool.settle != "" {
+	if !exists(filepath.Join(opts.nodeModules, "vite-plus")) || r.tool.settle != "" {
 		names = names[:2]
 	}
 	var misses, hits []*contender
@@ -101,14 +101,24 @@ func (r *toolRace) run(opts options) error {
 		if err := r.makeProject(project, opts); err != nil {
 			return err
 		}
-		command := launch{Argv: argvs[name], Dir: project, Stderr: filepath.Join(r.dir, "stderr"), Env: []string{"PATH=" + project + "/node_modules/.bin:" + os.Getenv("PATH")}}
+		command := launch{Argv: argvs[name], Dir: project, Env: []string{"PATH=" + project + "/node_modules/.bin:" + os.Getenv("PATH")}}
 		if local := filepath.Join(project, "node_modules", ".bin", command.Argv[0]); exists(local) {
 			command.Argv[0] = local
 		}
-		misses, hits = append(misses, &contender{name: name, launch: command}), append(hits, &contender{name: name, launch: command})
+		misses, hits = append(misses, &contender{launch: command, before: func() error {
+			_, err := command.shell(fmt.Sprintf("N=%d; %s", time.Now().UnixNano(), r.edit))
+			time.Sleep(tick) // no person starts a build in the tick of a save
+			return err
+		}}), append(hits, &contender{launch: command})
 	}
-	if err := errors.Join(r.rounds(misses, true), r.rounds(hits[1:], false)); err != nil {
-		return err
+	misses[1].stats, hits[1].stats = "!misses=0", "misses=0"
+	for _, contenders := range [][]*contender{misses, hits[1:]} {
+		if err := r.warm(3, contenders...); err != nil {
+			return err
+		}
+		if err := r.race(contenders[0], contenders[1:]...); err != nil {
+			return err
+		}
 	}
 	ratio := func(a, b *contender) string { return fmt.Sprintf("%.2f", quantile(a.ratios(b), 0.5)) }
 	milliseconds := func(c *contender) string { return fmt.Sprintf("%.1f ms", c.seconds()*1e3) }
@@ -142,36 +152,4 @@ func (r *toolRace) makeProject(project string, opts options) (err error) {
 		err = errors.Join(err, exec.Command("cp", "-alT", opts.nodeModules, filepath.Join(project, "node_modules")).Run())
 	}
 	return err
-}
-
-// rounds times the contenders in turn, after three runs that let each reach its steady state.
-func (r *toolRace) rounds(contenders []*contender, miss bool) error {
-	const warmUps = 3
-	began := time.Now()
-	for round := 0; round < warmUps+r.runs || round < maxRounds && time.Since(began) < r.budget*time.Duration(len(contenders)); round++ {
-		for i := range contenders {
-			c := contenders[(i+round)%len(contenders)]
-			if miss {
-				edit := exec.Command("sh", "-ec", r.edit)
-				edit.Dir, edit.Env = c.launch.Dir, append(baseEnvironment(), fmt.Sprint("N=", time.Now().UnixNano()))
-				if err := edit.Run(); err != nil {
-					return fmt.Errorf("%s: %w", r.edit, err)
-				}
-				time.Sleep(20 * time.Millisecond) // no person starts a build in the tick of a save
-			}
-			timed, err := r.launcher.run(c.launch)
-			if err != nil {
-				return err
-			}
-			if round < warmUps {
-				began = time.Now()
-				continue
-			}
-			c.samples = append(c.samples, timed)
-			if said, _ := os.ReadFile(c.launch.Stderr); c.name == "settle" && strings.Contains(string(said), "misses=0") == miss {
-				return fmt.Errorf("the run is not what is timed: a miss is wanted: %t; got %.500s", miss, said)
-			}
-		}
-	}
-	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"syscall"
 )
@@ -84,13 +83,7 @@ func (w *workspace) reset() error {
 
 // command runs an untimed step in dir.
 func (w *workspace) command(dir string, argv ...string) ([]byte, error) {
-	process := exec.Command(argv[0], argv[1:]...)
-	process.Dir, process.Env = dir, baseEnvironment()
-	out, err := process.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = fmt.Errorf("%q: %w\n%s", argv, err, exit.Stderr)
-	}
-	return out, err
+	return launch{Argv: argv, Dir: dir}.output()
 }
 
 func listFiles(root string) (files []string, err error) {

@@ -72,7 +72,7 @@ func run[T any](name string, describe func(lines int) T) {
 		}
 	}
 	must(0, c.Close())
-	fmt.Println(c.Stats())
+	fmt.Fprintln(os.Stderr, c.Stats())
 }
 
 func listFiles(ctx context.Context, index *settle.Index) []string {
