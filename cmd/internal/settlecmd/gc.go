@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/fsclock/fsclock/cmd/internal/cli"
 	"github.com/fsclock/fsclock/cmd/internal/config"
 	"github.com/fsclock/fsclock/settle/cache"
@@ -80,6 +79,6 @@ func (a *app) printGCReport(report cache.GCReport, json bool) (err error) {
 		noun = "result"
 	}
 	_, err = fmt.Fprintf(a.stdout, "removed %d %s (%s); kept %d (%s), %d pinned\n",
-		report.Removed, noun, humanize.IBytes(uint64(report.Freed)), report.Results, humanize.IBytes(uint64(report.Size)), report.Pinned)
+		report.Removed, noun, config.Size(report.Freed), report.Results, config.Size(report.Size), report.Pinned)
 	return err
 }

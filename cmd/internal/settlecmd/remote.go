@@ -4,8 +4,9 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/fsclock/fsclock/cmd/internal/config"
 	"github.com/fsclock/fsclock/cmd/internal/relay"
@@ -34,12 +35,13 @@ func isURL(remote string) bool { return strings.Contains(remote, "://") }
 // isMistypedURL reports whether remote has a scheme, a port or credentials, and
 // neither "://" nor a start that only a path has.
 func isMistypedURL(remote string) bool {
-	if remote == "" || isURL(remote) {
-		return false
+	startsWith := func(starts ...string) bool {
+		return slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(strings.ToLower(remote), start) })
 	}
-	surelyPath := regexp.MustCompile(`^((\.\.?|~|[A-Za-z]:)[/\\]|/[^/]|\\)`)
-	likeURL := regexp.MustCompile(`[:@]|^(?i:https?);?//`)
-	return !surelyPath.MatchString(remote) && likeURL.MatchString(remote)
+	hasDrive := len(remote) > 2 && unicode.IsLetter(rune(remote[0])) && (remote[1:3] == ":/" || remote[1:3] == `:\`)
+	surelyPath := hasDrive || startsWith("/", "./", "../", "~/", `\`, `.\`, `..\`, `~\`) && !startsWith("//")
+	likeURL := strings.ContainsAny(remote, ":@") || startsWith("http//", "https//", "http;//", "https;//")
+	return likeURL && !isURL(remote) && !surelyPath
 }
 
 func (a *app) openRemote(settings config.Cache) (store.Store, error) {

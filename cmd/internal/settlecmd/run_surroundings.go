@@ -3,7 +3,6 @@ package settlecmd
 import (
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 
@@ -53,8 +52,7 @@ func nestedEnviron(line *command.Command) []string {
 
 // assignmentHint is for a command that starts as only a shell's can.
 func (a *app) assignmentHint(name string) {
-	if regexp.MustCompile(`^[A-Za-z_]\w*=`).MatchString(name) {
-		variable, _, _ := strings.Cut(name, "=")
+	if variable, _, assigns := strings.Cut(name, "="); assigns && variable != "" && !strings.ContainsAny(variable, `/\.- `) {
 		a.say("to set %s, put the assignment before settle, or write env after --", variable)
 	}
 }
