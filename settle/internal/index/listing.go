@@ -23,7 +23,7 @@ type listed struct {
 	kind       Kind
 }
 
-func (l *Listing) name(i int) string { return view(l.names[l.items[i].start:l.items[i].end]) }
+func (l *Listing) name(i int) string { return View(l.names[l.items[i].start:l.items[i].end]) }
 
 func (l *Listing) Read(dir disk.Dir) error {
 	l.names, l.items = l.names[:0], l.items[:0]

@@ -78,10 +78,14 @@ type Hint int
 
 // find returns a folder's loaded record, or nil, and whether the Index may hold something newer.
 func (l *loaded) find(path string, at *Hint) (r Record, maybeNewer bool) {
+	is := func(i int) bool { return 0 <= i && i < len(l.records) && l.records[i].Path() == path }
 	i := int(*at)
-	if i >= len(l.records) || l.records[i].Path() != path {
-		var found bool
-		if i, found = search(l.records, path); !found {
+	switch {
+	case is(i):
+	case is(i - 1):
+		i--
+	default:
+		if i, _ = search(l.records, path); !is(i) {
 			return nil, true
 		}
 	}

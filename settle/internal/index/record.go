@@ -87,10 +87,11 @@ func (r Record) nameStart(i int) int {
 }
 
 // Name and Path share the record's memory, and so keep all of it alive.
-func (r Record) Name(i int) string { return view(r[r.nameStart(i):r.nameStart(i+1)]) }
-func (r Record) Path() string      { return view(r[r.nameStart(r.Len()):]) }
+func (r Record) Name(i int) string { return View(r[r.nameStart(i):r.nameStart(i+1)]) }
+func (r Record) Path() string      { return View(r[r.nameStart(r.Len()):]) }
 
-func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+// View returns bytes as a string, with no copy. They must not change while it is in use.
+func View(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 func (r Record) Find(name string) (int, bool) {
 	i := sort.Search(r.Len(), func(i int) bool { return r.Name(i) >= name })

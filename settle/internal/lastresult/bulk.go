@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/fsclock/fsclock/settle/internal/parallel"
 	"github.com/fsclock/fsclock/settle/internal/question"
@@ -23,7 +22,6 @@ type Bulk struct {
 type replayed struct {
 	*packed
 	ownFound, sharedFound []finding // for each row, and each shared observation
-	others                []int     // the wanted ones of those that no Look answers
 }
 
 // finding is how far the replay of one observation got.
@@ -32,6 +30,7 @@ type finding uint8
 const (
 	wanted finding = iota + 1 // some row needs it
 	holds                     // the answer is the same now
+	fails
 )
 
 // rowNumber counts the rows of a Bulk through all its layers.
@@ -49,7 +48,7 @@ func (t *Table) Replay(asker *question.Asker, subjects []string, usable func(*st
 	}
 	b := &Bulk{asker: asker}
 	for _, layer := range packed {
-		b.layers = append(b.layers, &replayed{layer, make([]finding, layer.rows.len()), make([]finding, layer.shared.len()), nil})
+		b.layers = append(b.layers, &replayed{layer, make([]finding, layer.rows.len()), make([]finding, layer.shared.len())})
 	}
 	b.locate(subjects, loose)
 	const filesAtOnce = 1 << 15 // few enough to take no room, and enough to keep every core busy
@@ -59,15 +58,8 @@ func (t *Table) Replay(asker *question.Asker, subjects []string, usable func(*st
 			b.replayOwn(subjects[from:to], b.numbers[from:to], other)
 		}
 	}
-	for n, layer := range b.layers {
-		byLook := layer.wantedByLook()
-		for look := question.NoLook + 1; look < question.Looks; look++ {
-			b.replayPaths(n, look, byLook[look])
-		}
-		layer.others = byLook[question.NoLook]
-	}
-	for _, layer := range b.layers {
-		parallel.Do(b.asker.Workers, len(layer.others), func(n int) { b.ask(layer, layer.others[n]) })
+	for n := range b.layers {
+		b.replayShared(n)
 	}
 	asker.Held = func(q question.Question) (question.Answer, bool) { return b.held(q, len(b.layers)) }
 	parallel.Chunks(asker.Workers, len(subjects), func(from, to int) {
@@ -170,12 +162,14 @@ func (b *Bulk) replayOwn(subjects []string, numbers []rowNumber, look question.L
 			askers.drop(i)
 		}
 	}
-	numbers = askers.kept()
-	b.lookAt(look, paths.kept(), func(i int, now question.State) bool {
+	numbers, subjects = askers.kept(), paths.kept()
+	b.asker.LookAtAll(look, subjects, func(i int, now question.State, err error) {
 		var row packedRow
 		layer, n := b.at(numbers[i])
-		row.read(layer.packed, n)
-		return layer.ownFound[n].compare(row.own, row.own.kind.Answer(now))
+		// A path that fails, even by cancellation, is left to be asked alone.
+		if row.read(layer.packed, n); err == nil && !layer.ownFound[n].compare(row.own, row.own.kind.Answer(now)) {
+			b.asker.Remember(look, subjects[i], now, nil)
+		}
 	})
 	return other
 }
@@ -195,81 +189,9 @@ func (s *subset[T]) kept() []T {
 	return append(s.copied, s.all[s.next:]...)
 }
 
-// lookAt leaves with the asker each state that is not as recorded. A path that
-// fails, even by cancellation, is left to be asked alone.
-func (b *Bulk) lookAt(look question.Look, paths []string, asRecorded func(i int, now question.State) bool) {
-	b.asker.LookAtAll(look, paths, func(i int, now question.State, err error) {
-		if err == nil && !asRecorded(i, now) {
-			b.asker.Remember(look, paths[i], now, nil)
-		}
-	})
-}
-
-// wantedByLook sorts the shared observations that some row needs by how they are answered.
-func (l *replayed) wantedByLook() (byLook [question.Looks][]int) {
-	for i, found := range l.sharedFound {
-		if found != wanted {
-			continue
-		}
-		if was, _ := l.sharedAnswer(i); was.kind < question.Invalid {
-			byLook[was.kind.Look()] = append(byLook[was.kind.Look()], i)
-		}
-	}
-	return byLook
-}
-
-// replayPaths replays some of layer n's shared observations, with one look at each path that the run has not seen yet.
-func (b *Bulk) replayPaths(n int, look question.Look, observations []int) {
-	layer := b.layers[n]
-	paths, first := make([]string, 0, len(observations)), observations[:0] // the first of the observations of each
-	maySkip := n > 0 || b.hasOwn || b.asker.RemembersAny()
-	var names strings.Builder // one allocation for many paths
-	for _, i := range observations {
-		was, _ := layer.sharedAnswer(i)
-		if len(paths) > 0 && paths[len(paths)-1] == string(was.name) {
-			continue
-		}
-		if names.Cap()-names.Len() < len(was.name) {
-			names = strings.Builder{}
-			names.Grow(max(len(was.name), min(64*len(observations), 32<<10)))
-		}
-		names.Write(was.name)
-		q := question.About(was.kind, names.String()[names.Len()-len(was.name):])
-		if !maySkip {
-			paths, first = append(paths, q.Name), append(first, i)
-		} else if now, held := b.held(q, n); held {
-			layer.sharedFound[i].compare(was, now)
-		} else if b.asker.Remembers(look, q.Name) {
-			b.ask(layer, i)
-		} else {
-			paths, first = append(paths, q.Name), append(first, i)
-		}
-	}
-	// Two looks never run at once, so each finding has one writer.
-	b.lookAt(look, paths, func(p int, now question.State) bool {
-		all := true
-		for i := first[p]; i < layer.shared.len(); i++ {
-			was, _ := layer.sharedAnswer(i)
-			if string(was.name) != paths[p] {
-				break
-			}
-			if was.kind.Look() == look {
-				all = layer.sharedFound[i].compare(was, was.kind.Answer(now)) && all
-			}
-		}
-		return all
-	})
-}
-
-func (b *Bulk) ask(layer *replayed, shared int) {
-	if was, _ := layer.sharedAnswer(shared); b.asker.Confirms(was.asked(), *was.answer) {
-		layer.sharedFound[shared] = holds
-	}
-}
-
 // compare reports whether an answer holds, and notes that.
 func (f *finding) compare(was packedAnswer, now question.Answer) bool {
-	if *was.answer == now {
+	if *f = fails; *was.answer == now {
 		*f = holds
 	}
 	return *f == holds
@@ -291,9 +213,9 @@ func (b *Bulk) held(q question.Question, first int) (question.Answer, bool) {
 		if n >= first {
 			continue
 		}
-		for i, _ := seek(&layer.shared, q.Name, 0); i < layer.shared.len(); i++ {
+		for i := layer.seekShared(q); i < layer.shared.len(); i++ {
 			was, _ := layer.sharedAnswer(i)
-			if string(was.name) != q.Name {
+			if was.name != q.Name {
 				break
 			}
 			if was.kind == q.Kind && layer.sharedFound[i] == holds {

@@ -19,7 +19,7 @@ import (
 const recentSuffix = "+"
 
 func tableFormat() statefile.Format {
-	return statefile.Format{Magic: "settle table\n", Version: 2, MaxSize: 1<<31 - 1<<20}
+	return statefile.Format{Magic: "settle table\n", Version: 3, MaxSize: 1<<31 - 1<<20}
 }
 
 // Folder holds the tables of every root that shares a store.

@@ -1,9 +1,9 @@
 package lastresult
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/fsclock/fsclock/settle/internal/stored"
 )
@@ -32,7 +32,7 @@ func (ls layers) find(subject string) (layer *packed, row int) {
 // last yields where each subject's last row is, in order of subject.
 func (ls layers) last(yield func(layer *packed, row int) bool) {
 	type head struct {
-		subject    []byte
+		subject    string
 		layer, row int
 	}
 	var heads []head // the next row of each layer, the one to take first at the end
@@ -42,18 +42,18 @@ func (ls layers) last(yield func(layer *packed, row int) bool) {
 		}
 		next := head{nameOf(ls[layer].rows.at(row)), layer, row}
 		at, _ := slices.BinarySearchFunc(heads, next, func(a, b head) int {
-			return cmp.Or(bytes.Compare(b.subject, a.subject), a.layer-b.layer)
+			return cmp.Or(strings.Compare(b.subject, a.subject), a.layer-b.layer)
 		})
 		heads = slices.Insert(heads, at, next)
 	}
 	for layer := range ls {
 		advance(layer, 0)
 	}
-	var previous []byte
+	var previous string
 	for first := true; len(heads) > 0; first = false {
 		next := heads[len(heads)-1]
 		heads = heads[:len(heads)-1]
-		if first || bytes.Compare(next.subject, previous) > 0 {
+		if first || next.subject > previous {
 			if previous = next.subject; !yield(ls[next.layer], next.row) {
 				return
 			}

@@ -9,7 +9,6 @@ import (
 	"iter"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/fsclock/fsclock/settle/internal/question"
@@ -84,8 +83,7 @@ type answered struct {
 	answer question.Answer
 }
 
-// numberShared puts the distinct shared observations in order of name, which
-// groups the files of a folder for the index.
+// numberShared puts the distinct shared observations in order.
 func numberShared(rows sortedResults) ([]question.Observation, map[answered]int) {
 	numbers := map[answered]int{}
 	var distinct []question.Observation
@@ -99,10 +97,10 @@ func numberShared(rows sortedResults) ([]question.Observation, map[answered]int)
 		}
 	}
 	slices.SortFunc(distinct, func(a, b question.Observation) int {
-		if order := strings.Compare(a.StoredName(), b.StoredName()); order != 0 {
+		if order := compareShared(a.Question, b.Question); order != 0 {
 			return order
 		}
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), bytes.Compare(a.Answer[:], b.Answer[:]))
+		return cmp.Or(question.CompareObservations(a, b), bytes.Compare(a.Answer[:], b.Answer[:]))
 	})
 	for i, o := range distinct {
 		numbers[answered{o.Question, o.Answer}] = i

@@ -1,12 +1,15 @@
 package lastresult
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
 	"sort"
+	"strings"
 	"time"
 
+	"github.com/fsclock/fsclock/settle/internal/index"
 	"github.com/fsclock/fsclock/settle/internal/question"
 	"github.com/fsclock/fsclock/settle/internal/statefile"
 	"github.com/fsclock/fsclock/settle/internal/stored"
@@ -24,7 +27,7 @@ import (
 type packed struct {
 	tableKey
 	file   *statefile.Payload // that it was read from, if any
-	shared list               // in order of name
+	shared list               // in the order of compareShared
 	rows   list               // in order of subject
 }
 
@@ -72,35 +75,46 @@ func unpack(data []byte) (*packed, error) {
 }
 
 // nameOf returns the name with which a row or a shared observation starts.
-func nameOf(item []byte) []byte {
-	return wire.NewReader(item).Bytes()
-}
+func nameOf(item []byte) string { return index.View(wire.NewReader(item).Bytes()) }
 
 // seek returns the first item that is not before name, and whether it has that
 // name. Names tend to be sought in order, so it tries a guess first.
 func seek(l *list, name string, guess int) (i int, found bool) {
-	if guess < l.len() && string(nameOf(l.at(guess))) == name {
+	if guess < l.len() && nameOf(l.at(guess)) == name {
 		return guess, true
 	}
-	notBefore := func(i int) bool { return i >= l.len() || string(nameOf(l.at(i))) >= name }
+	notBefore := func(i int) bool { return i >= l.len() || nameOf(l.at(i)) >= name }
 	if i = guess; !notBefore(i) || i > 0 && notBefore(i-1) {
 		i = sort.Search(l.len(), notBefore)
 	}
-	return i, i < l.len() && string(nameOf(l.at(i))) == name
+	return i, i < l.len() && nameOf(l.at(i)) == name
+}
+
+// compareShared puts the questions of one folder together, in the index's order.
+func compareShared(a, b question.Question) int {
+	return cmp.Or(strings.Compare(a.Folder(), b.Folder()), strings.Compare(a.Name, b.Name))
+}
+
+// seekShared returns the first shared observation that is not before q's path.
+func (p *packed) seekShared(q question.Question) int {
+	return sort.Search(p.shared.len(), func(i int) bool {
+		was, _ := p.sharedAnswer(i)
+		return compareShared(was.asked(), q) >= 0
+	})
 }
 
 // packedAnswer is an observation in place. Its kind is Invalid if there is none.
 type packedAnswer struct {
-	name   []byte
+	name   string // shares the table's memory
 	kind   question.Kind
 	answer *question.Answer
 }
 
-func (a packedAnswer) asked() question.Question { return question.FromStored(a.kind, string(a.name)) }
+func (a packedAnswer) asked() question.Question { return question.FromStored(a.kind, a.name) }
 
 func (p *packed) sharedAnswer(i int) (a packedAnswer, detail []byte) {
 	c := wire.NewReader(p.shared.at(i))
-	a = packedAnswer{c.Bytes(), question.Kind(c.Uint(uint64(question.Invalid))), (*question.Answer)(c.Digest())}
+	a = packedAnswer{index.View(c.Bytes()), question.Kind(c.Uint(uint64(question.Invalid))), (*question.Answer)(c.Digest())}
 	if c.Failed() {
 		a.kind = question.Invalid
 	}
@@ -118,7 +132,7 @@ type packedRow struct {
 func (r *packedRow) read(from *packed, i int) {
 	c := &r.rest
 	*c = *wire.NewReader(from.rows.at(i))
-	r.own.name, r.flags = c.Bytes(), c.Uint(math.MaxUint8)
+	r.own.name, r.flags = index.View(c.Bytes()), c.Uint(math.MaxUint8)
 	switch {
 	case r.flags&flagOwnContent != 0:
 		r.own.kind, r.own.answer = question.Content, (*question.Answer)(c.Digest())
@@ -172,7 +186,7 @@ func readBlobName(c *wire.Reader) store.Blob {
 func (p *packed) keyless(i int) (subject string, full *stored.Result) {
 	var r packedRow
 	r.read(p, i)
-	subject, full = string(r.own.name), new(stored.Result)
+	subject, full = strings.Clone(r.own.name), new(stored.Result)
 	if !r.result(full) || !r.everyShared(p, func(i int) bool {
 		a, detail := p.sharedAnswer(i)
 		full.Seen = append(full.Seen, question.Observation{Question: a.asked(), Answer: *a.answer, Detail: detail})

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/fsclock/fsclock/settle"
+	"github.com/fsclock/fsclock/settle/internal/fspath"
 )
 
 // Kind is what a task wanted to know. Tables hold its number and stores its
@@ -168,6 +169,14 @@ func (q Question) Topic() string {
 		return q.Name[1:]
 	}
 	return q.Name
+}
+
+// Folder is the one that must be opened to answer a question about a path.
+func (q Question) Folder() string {
+	if q.Kind == Names {
+		return q.Name
+	}
+	return fspath.Dir(q.Name)
 }
 
 // Compare gives the order in which a key covers its questions.

@@ -9,7 +9,7 @@ import (
 	"github.com/fsclock/fsclock/settle/internal/fspath"
 	"github.com/fsclock/fsclock/settle/internal/index"
 	"github.com/fsclock/fsclock/settle/internal/inner"
-	"github.com/fsclock/fsclock/settle/internal/parallel"
+	"github.com/fsclock/fsclock/settle/internal/scan"
 	"github.com/fsclock/fsclock/settle/internal/wire"
 )
 
@@ -46,7 +46,7 @@ func stateFound(f *index.Finding, err error) (State, error) {
 }
 
 func unlessAbsent(err error) error {
-	if disk.IsAbsent(err) {
+	if err == nil || disk.IsAbsent(err) {
 		return nil
 	}
 	return err
@@ -105,22 +105,42 @@ func (a *Asker) LookAt(look Look, path string) (State, error) {
 // LookAtAll is LookAt for many paths, which are best grouped by folder. It calls
 // visit from several goroutines, and passes over the rest if it is cancelled.
 func (a *Asker) LookAtAll(look Look, paths []string, visit func(i int, now State, err error)) {
-	if look != StatEntry && len(paths) > 0 {
-		_ = inner.Of(a.Index).FindAll(a.ctx, a.allOnThisMachine(paths), look == ReadTarget, func(i int, _ string, found *index.Finding, err error) {
+	a.Share(len(paths), func(l *Looker, strides scan.Strides) {
+		for from, to := range strides {
+			l.LookAtAll(look, paths[from:to], func(i int, now State, err error) { visit(from+i, now, err) })
+		}
+	})
+}
+
+// Looker answers for one goroutine, and remembers nothing. It is quickest folder by folder.
+type Looker struct {
+	asker  *Asker
+	finder *scan.Finder
+	buffer []byte
+}
+
+// Share deals out the numbers below n to workers that each have a Looker, until it is cancelled.
+func (a *Asker) Share(n int, work func(*Looker, scan.Strides)) {
+	if n > 0 {
+		_ = inner.Of(a.Index).Share(a.ctx, n, func(finder *scan.Finder, strides scan.Strides) { work(&Looker{asker: a, finder: finder}, strides) })
+	}
+}
+
+// LookAtAll is Asker.LookAtAll on this goroutine.
+func (l *Looker) LookAtAll(look Look, paths []string, visit func(i int, now State, err error)) {
+	if look != StatEntry {
+		l.finder.FindAll(l.asker.allOnThisMachine(paths), look == ReadTarget, func(i int, _ string, found *index.Finding, err error) {
 			now, err := stateFound(found, err)
 			visit(i, now, err)
 		})
 		return
 	}
-	const stride = 128 // long enough for an open folder to pay, and short enough to share out
-	parallel.Do(a.Workers, (len(paths)+stride-1)/stride, func(n int) {
-		for i, end := n*stride, min(len(paths), (n+1)*stride); i < end; {
-			from, folder := i, fspath.Dir(paths[i])
-			for i++; i < end && fspath.Dir(paths[i]) == folder; i++ {
-			}
-			a.statFolder(folder, paths[from:i], func(k int, now State, err error) { visit(from+k, now, err) })
+	for i := 0; i < len(paths); {
+		from, folder := i, fspath.Dir(paths[i])
+		for i++; i < len(paths) && fspath.Dir(paths[i]) == folder; i++ {
 		}
-	})
+		l.asker.statFolder(folder, paths[from:i], func(k int, now State, err error) { visit(from+k, now, err) })
+	}
 }
 
 // statFolder goes by whole paths if they are few, or their folder will not open.

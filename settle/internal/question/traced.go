@@ -1,10 +1,10 @@
 package question
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"io/fs"
-	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -13,7 +13,7 @@ import (
 	"github.com/fsclock/fsclock/settle/internal/disk"
 	"github.com/fsclock/fsclock/settle/internal/fspath"
 	"github.com/fsclock/fsclock/settle/internal/index"
-	"github.com/fsclock/fsclock/settle/internal/inner"
+	"github.com/fsclock/fsclock/settle/internal/scan"
 	"github.com/fsclock/fsclock/settle/internal/statefile"
 	"github.com/fsclock/fsclock/settle/internal/wire"
 )
@@ -117,48 +117,52 @@ func (a *Asker) Afresh(q Question) *Reply {
 // NamesSeen answers a Names question from a listing that someone else took, sorted by name.
 func (a *Asker) NamesSeen(q Question, mode fs.FileMode, entries []settle.DirEntry) Observation {
 	var reply Reply
-	a.answerNames(q, mode, &reply, func(yield func(string, settle.Kind) bool) {
-		for i := 0; i < len(entries) && yield(entries[i].Name, entries[i].Kind); i++ {
-		}
-	})
+	reply.setListing(a.appendListing(nil, q, mode, len(entries), func(i int) (string, settle.Kind) { return entries[i].Name, entries[i].Kind }))
 	return reply.Observation(q)
 }
 
 func (a *Asker) computeNames(q Question, to *Reply) error {
-	root, err := a.root()
-	if err != nil {
-		return err
-	}
-	folder := a.onThisMachine(q.Name)
-	raw, err := root.Lstat(folder)
-	if err != nil || !raw.Mode.IsDir() {
-		return unlessAbsent(err)
-	}
-	scanner := inner.Of(a.Index)
-	record, err := scanner.Recall(a.ctx, fspath.Relative(scanner.Root, folder), raw)
-	if err == nil {
-		a.answerNames(q, raw.Mode, to, func(yield func(string, settle.Kind) bool) {
-			for i := 0; i < record.Len() && yield(record.Name(i), settle.Kind(record.Entry(i).Kind())); i++ {
-			}
-		})
-	}
-	return unlessAbsent(err)
+	err := context.Canceled // unless a worker starts
+	a.Share(1, func(l *Looker, _ scan.Strides) { err = l.answerNames(q, to) })
+	return err
 }
 
-// answerNames counts the permissions of any folder but the root, which each checkout makes for itself.
-func (a *Asker) answerNames(q Question, mode fs.FileMode, to *Reply, entries iter.Seq2[string, settle.Kind]) {
+// ConfirmsNames reports whether a Names question still has that answer. It leaves the folder open.
+func (l *Looker) ConfirmsNames(q Question, was Answer) bool {
+	var now Reply
+	return l.asker.Surroundings != nil && l.answerNames(q, &now) == nil && now.Answer == was
+}
+
+// answerNames leaves the reply's detail in the Looker's buffer.
+func (l *Looker) answerNames(q Question, to *Reply) error {
+	record, err := l.finder.List(l.asker.onThisMachine(q.Name))
+	if err != nil {
+		return unlessAbsent(err)
+	}
+	l.buffer = l.asker.appendListing(l.buffer[:0], q, record.Own().Get().Stamp.Mode, record.Len(), func(i int) (string, settle.Kind) {
+		return record.Name(i), settle.Kind(record.Entry(i).Kind())
+	})
+	to.setListing(l.buffer)
+	return nil
+}
+
+// appendListing counts the permissions of any folder but the root, which each checkout makes for itself.
+func (a *Asker) appendListing(to []byte, q Question, mode fs.FileMode, count int, entry func(i int) (string, settle.Kind)) []byte {
 	except, hidden := strings.Split(q.Within, "/"), a.Surroundings.HiddenIn(a.onThisMachine(q.Name))
 	if q.Name == "." {
 		mode = 0
 	}
-	input := binary.LittleEndian.AppendUint16(make([]byte, 0, 256), uint16(mode.Perm()))
-	for name, kind := range entries {
+	to = binary.LittleEndian.AppendUint16(to, uint16(mode.Perm()))
+	for i := range count {
+		name, kind := entry(i)
 		if _, excepted := slices.BinarySearch(except, name); !excepted && name != statefile.FolderName && (hidden == nil || !hidden(name)) {
-			input = append(append(append(input, byte(kind)), name...), 0)
+			to = append(append(append(to, byte(kind)), name...), 0)
 		}
 	}
-	to.Answer, to.detail = sha256.Sum256(input), input[2:]
+	return to
 }
+
+func (r *Reply) setListing(listing []byte) { r.Answer, r.detail = sha256.Sum256(listing), listing[2:] }
 
 // namesIn reads the detail of a Names question, in which a kind leads each name.
 func namesIn(detail []byte) []string {

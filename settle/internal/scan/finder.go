@@ -8,8 +8,8 @@ import (
 	"github.com/fsclock/fsclock/settle/internal/index"
 )
 
-// finder examines files by path, with no listing. It keeps the last folder open.
-type finder struct {
+// Finder examines files by path, for one goroutine. It keeps the last folder open.
+type Finder struct {
 	examiner
 	once         bool // it has one path to find, for which opening the folder does not pay
 	stopsAtLinks bool
@@ -21,19 +21,18 @@ type finder struct {
 	rewind       index.Rewind
 	next         int // the entry after the last one found
 	maybePending bool
+	ahead        *lookahead // nil unless it is one of Share's
 }
 
-func (x *finder) close() {
-	for _, dir := range []disk.Dir{x.at.dir, x.root} {
-		if dir != nil {
-			dir.Close()
-		}
+func (x *Finder) close() {
+	if x.leave(); x.root != nil {
+		x.root.Close()
 	}
 	x.flushCounts()
 }
 
 // find returns the finding about what path leads to.
-func (x *finder) find(path string) (f index.Finding, err error) {
+func (x *Finder) find(path string) (f index.Finding, err error) {
 	err = fspath.Follow(path, func(target string) (string, error) {
 		if disk.IsAbs(target) {
 			target = fspath.Relative(x.scanner.Root, target)
@@ -53,19 +52,11 @@ func (x *finder) find(path string) (f index.Finding, err error) {
 }
 
 // findHere is find without following a final symlink.
-func (x *finder) findHere(path string) (index.Finding, error) {
+func (x *Finder) findHere(path string) (index.Finding, error) {
 	dirPath, name := fspath.Split(path)
-	if x.at.dir == nil || dirPath != x.at.dirPath {
-		x.enter(dirPath)
-	}
+	x.enter(dirPath)
 	x.at.name = name
-
-	known := x.recorded(name)
-	if x.maybePending {
-		if f, ok := x.scanner.Index.Pending(dirPath, name, x.era); ok {
-			known = f
-		}
-	}
+	known := x.known(name)
 	if x.at.dir == nil {
 		if x.once && x.reusesByPath(path, &known) {
 			return known, nil
@@ -87,7 +78,7 @@ func (x *finder) findHere(path string) (index.Finding, error) {
 }
 
 // reusesByPath is examiner.reuses where that needs no open folder.
-func (x *finder) reusesByPath(path string, known *index.Finding) bool {
+func (x *Finder) reusesByPath(path string, known *index.Finding) bool {
 	if known.Verdict != index.Settled || !x.rule.KnowsMounts() {
 		return false
 	}
@@ -96,32 +87,65 @@ func (x *finder) reusesByPath(path string, known *index.Finding) bool {
 	return err == nil && x.mount != nil && !x.mount.CachedAttributes() && x.reuses(&x.at, &known.Stamp, &raw)
 }
 
-// enter turns to a folder, without opening it yet.
-func (x *finder) enter(path string) {
-	if x.at.dir != nil {
-		x.at.dir.Close()
+// List returns the record of the folder at path, which is no symlink, with its names and kinds
+// up to date. The folder stays open, so that the files in it are best found next.
+func (x *Finder) List(path string) (index.Record, error) {
+	x.leave()
+	path = fspath.Relative(x.scanner.Root, path)
+	dir, err := x.openFromRoot(path, false)
+	if err != nil {
+		return nil, err
 	}
-	x.at = place{dirPath: path}
+	listed, err := x.list(dir, path)
+	x.publish(&listed)
+	x.enter(path)
+	x.at.dir = dir
+	return listed.Record, err
+}
+
+// enter turns to a folder, unless that is the open one, and does not open it yet.
+func (x *Finder) enter(path string) {
+	if x.at.dir != nil && path == x.at.dirPath {
+		return
+	}
+	x.leave()
+	x.at.dirPath, x.next = path, 0
 	x.record, x.maybePending = x.scanner.Index.Unmerged(path, &x.hint)
-	x.next = 0
 	x.rewind = x.scanner.Index.Rewound(x.record, x.era)
 }
 
-func (x *finder) open() (err error) {
+func (x *Finder) leave() {
+	if x.at.dir != nil {
+		x.at.dir.Close()
+	}
+	x.at = place{}
+}
+
+func (x *Finder) open() (err error) {
 	if x.opened++; x.opened == 1 {
 		x.at.dir, err = x.scanner.OpenDir(x.at.dirPath)
-		return err
+	} else {
+		x.at.dir, err = x.openFromRoot(x.at.dirPath, true)
 	}
-	if x.root == nil {
-		if x.root, err = x.scanner.OpenDir("."); err != nil {
-			return err
-		}
-	}
-	x.at.dir, err = x.root.OpenDir(x.at.dirPath, true)
 	return err
 }
 
-func (x *finder) recorded(name string) index.Finding {
+func (x *Finder) openFromRoot(path string, follow bool) (_ disk.Dir, err error) {
+	if x.root == nil {
+		if x.root, err = x.scanner.OpenDir("."); err != nil {
+			return nil, err
+		}
+	}
+	return x.root.OpenDir(path, follow)
+}
+
+// known returns what the index holds about a name in the folder that was entered.
+func (x *Finder) known(name string) index.Finding {
+	if x.maybePending {
+		if f, ok := x.scanner.Index.Pending(x.at.dirPath, name, x.era); ok {
+			return f
+		}
+	}
 	i, found := x.next, x.next < x.record.Len() && x.record.Name(x.next) == name
 	if !found {
 		if i, found = x.record.Find(name); !found {

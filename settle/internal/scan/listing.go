@@ -25,15 +25,11 @@ func (x *examiner) recordedFolder(path string) (draft, index.Finding) {
 
 // recall is list at the cost of one stat by path, for when the stamp stands for the listing.
 func (x *examiner) recall(root disk.Dir, path string) (draft, bool) {
-	return x.recallBy(path, func() (disk.Stat, error) { return root.Lstat(path) })
-}
-
-func (x *examiner) recallBy(path string, lstat func() (disk.Stat, error)) (draft, bool) {
 	old, known := x.recordedFolder(path)
 	if known.Verdict != index.Settled || x.scanner.Verify {
 		return draft{}, false
 	}
-	raw, err := lstat()
+	raw, err := root.Lstat(path)
 	m := x.rule.KnownMount(raw.Device)
 	return old, err == nil && m != nil && !m.AlwaysListed() && m.Believes(known.Stamp, raw)
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/fsclock/fsclock/settle/internal/disk"
 	"github.com/fsclock/fsclock/settle/internal/fspath"
 	"github.com/fsclock/fsclock/settle/internal/index"
-	"github.com/fsclock/fsclock/settle/internal/parallel"
 	"github.com/fsclock/fsclock/settle/internal/statefile"
 )
 
@@ -91,14 +90,14 @@ func (s *Scanner) noteLie(path string) {
 
 // Find returns what is at path. If nothing is, the error wraps fs.ErrNotExist.
 func (s *Scanner) Find(ctx context.Context, path string, follow bool) (index.Finding, error) {
-	finder := finder{examiner: s.newExaminer(ctx, s.RecentRule()), once: true, stopsAtLinks: !follow}
+	finder := Finder{examiner: s.newExaminer(ctx, s.RecentRule()), once: true, stopsAtLinks: !follow}
 	defer finder.close()
 	return finder.find(fspath.Relative(s.Root, path))
 }
 
 // ReadFile returns a regular file's content, and a finding about those very bytes.
 func (s *Scanner) ReadFile(ctx context.Context, path string) ([]byte, index.Finding, error) {
-	finder := finder{examiner: s.newExaminer(ctx, s.RecentRule())}
+	finder := Finder{examiner: s.newExaminer(ctx, s.RecentRule())}
 	defer finder.close()
 	finder.content = new(bytes.Buffer)
 	f, err := finder.find(path)
@@ -109,43 +108,6 @@ func (s *Scanner) ReadFile(ctx context.Context, path string) ([]byte, index.Find
 		return nil, f, disk.PathError("read", path, errNotRegular)
 	}
 	return finder.content.Bytes(), f, nil
-}
-
-// Visitor is told of the i'th path, tidied. The finding is valid only during the visit.
-type Visitor func(i int, path string, f *index.Finding, err error)
-
-// FindAll is Find for many paths, at about one stat each if they are grouped by
-// folder. It calls visit from several goroutines, and fails only if it is cancelled.
-func (s *Scanner) FindAll(ctx context.Context, paths []string, follow bool, visit Visitor) error {
-	return s.newExaminer(ctx, s.NewRule()).findAll(paths, follow, visit)
-}
-
-// findAll gives each worker a copy of an examiner that is still unused.
-func (x examiner) findAll(paths []string, follow bool, visit Visitor) error {
-	ctx, s := x.ctx, x.scanner
-	// Short strides share out a few large files; long ones keep a folder open for longer.
-	stride := min(max(len(paths)/(8*s.Workers), 1), 512)
-	var next atomic.Int64
-	workers := min(s.Workers, len(paths))
-	parallel.Do(workers, workers, func(int) {
-		finder := finder{examiner: x, stopsAtLinks: !follow}
-		defer finder.close()
-		var f index.Finding
-		for ctx.Err() == nil {
-			start := int(next.Add(int64(stride))) - stride
-			if start >= len(paths) {
-				return
-			}
-			for i := start; i < min(start+stride, len(paths)); i++ {
-				var err error
-				path := fspath.Relative(s.Root, paths[i])
-				f, err = finder.find(path)
-				visit(i, path, &f, err)
-			}
-			finder.flushCounts()
-		}
-	})
-	return ctx.Err()
 }
 
 // List returns a folder's record, whose names and kinds are up to date.
@@ -159,15 +121,6 @@ func (s *Scanner) List(ctx context.Context, path string) (index.Record, error) {
 	d, err := x.list(dir, path)
 	x.publish(&d)
 	return d.Record, err
-}
-
-// Recall is List for a folder of which the caller has just taken a stat, and needs no further call if that stands.
-func (s *Scanner) Recall(ctx context.Context, path string, raw disk.Stat) (index.Record, error) {
-	x := s.newExaminer(ctx, s.RecentRule())
-	if listed, stands := x.recallBy(path, func() (disk.Stat, error) { return raw, nil }); stands {
-		return listed.Record, nil
-	}
-	return s.List(ctx, path)
 }
 
 // OpenDir opens a folder, following symlinks.
