@@ -1,14 +1,20 @@
 package statefile
 
-import "golang.org/x/sys/unix"
+import (
+	"reflect"
 
-// newBuffer asks for huge pages, since a fault for each small one costs about
-// as much as the copy that fills it.
+	"golang.org/x/sys/unix"
+)
+
+// newBuffer asks for huge pages, since a fault for each small one costs more than
+// the copy that fills it. They must be aligned, and the slack is never touched.
 func newBuffer(size int) []byte {
 	const hugePage = 2 << 20
-	buffer := make([]byte, size)
-	if size >= hugePage {
-		unix.Madvise(buffer, unix.MADV_HUGEPAGE) // only a hint
+	if size < hugePage/4 {
+		return make([]byte, size)
 	}
-	return buffer
+	space := make([]byte, size+2*hugePage)
+	buffer := space[-reflect.ValueOf(space).Pointer()%hugePage:][:size+(-size&(hugePage-1))]
+	unix.Madvise(buffer, unix.MADV_HUGEPAGE) // only a hint
+	return buffer[:size:size]
 }
