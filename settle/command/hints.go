@@ -3,12 +3,14 @@ package command
 import (
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/fsclock/fsclock/settle/cache"
+	"github.com/fsclock/fsclock/settle/internal/fspath"
 	"github.com/fsclock/fsclock/settle/internal/glob"
 	"github.com/fsclock/fsclock/settle/internal/memo"
 	"github.com/fsclock/fsclock/settle/internal/outputs"
@@ -62,10 +64,11 @@ func (h *hints) count(done *cache.Result[result], e *execution) {
 	h.culprits = slices.DeleteFunc(h.culprits, func(culprit string) bool { return !slices.Contains(culprits, culprit) })
 }
 
-// culprits spells each path and variable behind a miss as the flag that waives it.
+// culprits spells each path and variable behind a miss as the flag that waives it. Edits
+// too make a command run again and again, so a path needs some sign that no person changes it.
 func (e *execution) culprits(done *cache.Result[result]) (flags []string) {
 	const excluding = "--exclude "
-	if unsettled, ok := errors.AsType[*witness.UnsettledError](e.obstacle); ok {
+	if unsettled, ok := errors.AsType[*witness.UnsettledError](e.obstacle); ok && !e.session.maybeNeighbour(unsettled.Path) {
 		return []string{excluding + unsettled.Path}
 	}
 	for _, reason := range e.related(done.Reasons()) {
@@ -74,13 +77,24 @@ func (e *execution) culprits(done *cache.Result[result]) (flags []string) {
 		case reason.Cause == cache.VariableChanged && reason.Name != rootVariable && !isAboutStreams(reason.Name):
 			flags = append(flags, "--ignore-env "+reason.Name)
 		case reason.Name == e.file && e.perFile(), glob.NewSet(e.Inputs).Covers(reason.Name) && !slices.Contains(e.Inputs, "."):
-		case reason.Cause == cache.FileAdded, reason.Cause == cache.FileChanged, reason.Cause == cache.FileRemoved:
+		case slices.Contains([]cache.Cause{cache.FileAdded, cache.FileChanged, cache.FileRemoved}, reason.Cause) && isScratch(reason.Name):
 			flags = append(flags, excluding+reason.Name)
-		case isMismatch && e.session.tracing != nil:
+		case isMismatch && e.session.tracing != nil && (e.session.tree.Wrote(mismatch.Path) || isScratch(mismatch.Path)):
 			flags = append(flags, excluding+mismatch.Path)
 		}
 	}
 	return flags
+}
+
+// isScratch reports whether a name is of a kind that only programs write.
+func isScratch(name string) bool {
+	return slices.Contains([]string{".log", ".pid", ".tmp"}, path.Ext(name))
+}
+
+// maybeNeighbour reports whether a path outside the root may be someone's source, which the command formats.
+func (s *Session) maybeNeighbour(name string) bool {
+	near := fspath.Within(fspath.Dir(s.root.resolved()), name) || fspath.Within(s.tracing.Home(), name)
+	return near && !isScratch(name) && !strings.Contains(name, "/.")
 }
 
 // conclude names what has spoiled every job, several runs on end.
