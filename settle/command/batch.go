@@ -148,6 +148,7 @@ func (e *execution) attachBatch() error {
 		}
 		task.Record(reply.Observation(q))
 	}
+	e.value.printed = e.wrote[0] || e.wrote[1]
 	e.wrote, e.value.outputs = [2]bool{}, effect.Record{}
 	return e.askAboutStreams()
 }
@@ -155,7 +156,7 @@ func (e *execution) attachBatch() error {
 // part makes the shared result, and then one for each file that the batch left at rest.
 func (e *execution) part(whole stored.Result) (results []*stored.Result) {
 	owners, own := e.owners(), map[string][]question.Observation{}
-	whole.Value, _ = result{stdinEnded: e.value.stdinEnded, stdinIgnored: e.value.stdinIgnored}.MarshalBinary()
+	whole.Value, _ = result{stdinEnded: e.value.stdinEnded, stdinIgnored: e.value.stdinIgnored, printed: e.value.printed}.MarshalBinary()
 	shared := whole
 	shared.Seen = nil
 	for _, seen := range whole.Seen {

@@ -25,6 +25,8 @@ type Outcome struct {
 	Created  time.Time     // when the command ran
 	Duration time.Duration // how long it took then
 
+	// Unshown says that a replayed file's batch had printed something, which is not shown again.
+	Unshown bool
 	// Restored and Removed count what a replay did among the outputs.
 	Restored, Removed int
 	// Traced says that the result depends on what the command was seen to do.
@@ -142,6 +144,7 @@ func (s *Session) outcomeOf(done cache.Result[result]) Outcome {
 		File:      done.Subject,
 		ExitCode:  int(done.Value.code),
 		Replayed:  done.Outcome != cache.Ran,
+		Unshown:   done.Outcome != cache.Ran && done.Value.printed,
 		Traced:    s.tracing != nil,
 		Remote:    done.Remote,
 		Created:   done.Created,
@@ -203,7 +206,7 @@ func (e *execution) explain(reason *cache.Reason) *Obstacle {
 	changed := reason.Name + " changed while the command ran"
 	switch {
 	case e.traced() && reason.Cause == cache.InputChanged:
-		return &Obstacle{changed, "if it cannot affect the result, add --exclude " + reason.Name}
+		return &Obstacle{changed, "if that was no edit, and it cannot affect the result, add --exclude " + reason.Name}
 	case e.obstacle != nil:
 		return obstacleOf(e.obstacle)
 	case reason.Cause != cache.InputChanged:

@@ -30,6 +30,7 @@ const (
 	storedTook
 	storedStdinEnded
 	storedStdinIgnored
+	storedPrinted
 )
 
 // result is one run of a command.
@@ -39,6 +40,7 @@ type result struct {
 	took    time.Duration
 	// An open pipe on stdin was closed, empty, while the command ran; or the command ended without it.
 	stdinEnded, stdinIgnored bool
+	printed                  bool // of a batch, whose output is not kept
 	// details is nil for most tasks of a linter, so that their hits allocate nothing.
 	*details
 }
@@ -61,7 +63,7 @@ func (r result) MarshalBinary() ([]byte, error) {
 	data := wire.AppendString(binary.AppendUvarint(nil, uint64(r.code)), r.streams)
 	d := r.details
 	detailed := d != nil && (len(d.outputs.After)+len(d.outputs.Replaced)+len(d.unmatched) > 0 || d.outputs.Basis != effect.Fresh || d.tied || d.long)
-	data = append(data, flag(detailed, storedDetails)|flag(detailed && d.tied, storedTied)|flag(r.took > 0, storedTook)|flag(r.stdinEnded, storedStdinEnded)|flag(r.stdinIgnored, storedStdinIgnored))
+	data = append(data, flag(detailed, storedDetails)|flag(detailed && d.tied, storedTied)|flag(r.took > 0, storedTook)|flag(r.stdinEnded, storedStdinEnded)|flag(r.stdinIgnored, storedStdinIgnored)|flag(r.printed, storedPrinted))
 	if r.took > 0 {
 		data = binary.AppendUvarint(data, uint64(r.took.Milliseconds()))
 	}
@@ -85,8 +87,8 @@ func flag(set bool, bit byte) byte {
 func (r *result) UnmarshalBinary(data []byte) error {
 	reader := wire.NewReader(data)
 	*r = result{code: uint32(reader.Uint(math.MaxUint32)), streams: reader.String()}
-	flags := reader.Uint(storedDetails | storedTied | storedTook | storedStdinEnded | storedStdinIgnored)
-	r.stdinEnded, r.stdinIgnored = flags&storedStdinEnded != 0, flags&storedStdinIgnored != 0
+	flags := reader.Uint(storedDetails | storedTied | storedTook | storedStdinEnded | storedStdinIgnored | storedPrinted)
+	r.stdinEnded, r.stdinIgnored, r.printed = flags&storedStdinEnded != 0, flags&storedStdinIgnored != 0, flags&storedPrinted != 0
 	if flags&storedTook != 0 {
 		r.took = time.Duration(reader.Uint(math.MaxUint32)) * time.Millisecond
 	}

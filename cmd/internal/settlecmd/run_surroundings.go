@@ -12,14 +12,17 @@ import (
 
 // savings counts what replays have spared.
 type savings struct {
-	jobs, replayed int
-	saved          time.Duration
+	jobs, replayed, unshown int
+	saved                   time.Duration
 }
 
 func (s *savings) add(outcome *command.Outcome) {
 	if s.jobs++; outcome.Replayed {
 		s.replayed++
 		s.saved += outcome.Duration
+	}
+	if outcome.Unshown {
+		s.unshown++
 	}
 }
 
@@ -34,6 +37,9 @@ func (a *app) showSavings(f *runFlags, s savings) {
 	}
 	if s.saved > 0 {
 		text += ", saved " + terminal.Duration(s.saved)
+	}
+	if s.unshown > 0 {
+		text += fmt.Sprintf("; %d had a batch that printed something, which --force shows again", s.unshown)
 	}
 	terminal.Aside(a.stderr, text)
 }
