@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/fsclock/fsclock/settle/trace"
@@ -24,6 +25,10 @@ func TestMain(m *testing.M) {
 		io.Copy(os.Stdout, os.Stdin)
 		fmt.Fprint(os.Stderr, "done")
 		os.Exit(3)
+	case "two": // reads two bytes
+		fmt.Print("ready")
+		io.CopyN(io.Discard, os.Stdin, 2)
+	case "none":
 	case "abandon": // leaves a cat behind, which lasts until stdin closes
 		cat := exec.Command(os.Args[0])
 		cat.Env = append(os.Environ(), roleVariable+"=cat")
@@ -130,5 +135,49 @@ func TestKindOf(t *testing.T) {
 	}
 	if data, _ := io.ReadAll(filled); string(data) != "data" {
 		t.Errorf("the pipe now holds %q", data)
+	}
+}
+
+type onOutput func()
+
+func (f onOutput) Write(data []byte) (int, error) { f(); return len(data), nil }
+
+// The late input comes, and the pipe closes, only once the command has spoken.
+func TestAnOfferTakesOnlyWhatIsRead(t *testing.T) {
+	if !canOffer {
+		t.Skip("an open pipe is input here")
+	}
+	for _, test := range []struct {
+		role, early, late, left string
+		read                    bool
+	}{
+		{"none", "", "", "", false},
+		{"none", "a\nb\n", "", "a\nb\n", false},
+		{"two", "", "", "", false},
+		{"two", "", "a\nb\n", "b\n", true},
+		{"cat", "a\n", strings.Repeat("b\n", 100_000), "", true},
+	} {
+		for _, traced := range []bool{false, true} {
+			reader, writer := pipe(t)
+			writer.WriteString(test.early)
+			finish := sync.OnceFunc(func() {
+				go func() {
+					writer.WriteString(test.late)
+					writer.Close()
+				}()
+			})
+			var got strings.Builder
+			c := self(t, test.role, reader, io.MultiWriter(&got, onOutput(finish)), io.Discard)
+			c.Offer, c.Trace = true, traced
+			exit, err := new(Supervisor).Run(c)
+			finish()
+			rest, _ := io.ReadAll(reader)
+			if err != nil || string(rest) != test.left || exit.Stdin.Read != test.read || test.role == "cat" && got.String() != test.early+test.late {
+				t.Errorf("%s after %q: %+v, %v, %d bytes of output, left %.20q", test.role, test.early, exit.Stdin, err, got.Len(), rest)
+			}
+			if sawTheEnd := test.role != "none" && test.left == ""; sawTheEnd && !exit.Stdin.Ended {
+				t.Errorf("%s after %q: the end went unnoticed", test.role, test.early)
+			}
+		}
 	}
 }

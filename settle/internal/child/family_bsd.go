@@ -4,6 +4,7 @@ package child
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"strings"
 )
@@ -23,3 +24,5 @@ func listProcesses() map[int]int {
 }
 
 func writesTo(int, []string) bool { return false }
+
+func outputName(*os.File) string { return "" }

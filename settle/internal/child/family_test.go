@@ -21,10 +21,6 @@ func inBothModes(t *testing.T, script string, test func(*testing.T, Command)) {
 	}
 }
 
-type onOutput func()
-
-func (f onOutput) Write(data []byte) (int, error) { f(); return len(data), nil }
-
 func TestASignalReachesAnOrphanAndIsWaitedFor(t *testing.T) {
 	const worker = `trap 'exec >/dev/null 2>&1; sleep 0.3; touch ended; exit' TERM; echo; for i in $(seq 100); do sleep 0.05; done`
 	inBothModes(t, "( ("+worker+") & ); sleep 5", func(t *testing.T, c Command) {
@@ -45,21 +41,6 @@ func TestMergedStreamsKeepTheirOrder(t *testing.T) {
 			t.Errorf("%q, %v", &got, err)
 		}
 	})
-}
-
-func TestAnOfferTakesOnlyWhatIsRead(t *testing.T) {
-	for script, left := range map[string]string{"true": "a\nb\n", "read x": "b\n", "cat": ""} {
-		inBothModes(t, script, func(t *testing.T, c Command) {
-			reader, writer := pipe(t)
-			writer.WriteString("a\nb\n")
-			writer.Close()
-			c.Stdin, c.Offer = reader, true
-			exit, err := new(Supervisor).Run(c)
-			if rest, _ := io.ReadAll(reader); err != nil || string(rest) != left || exit.Stdin.Read != (script != "true") {
-				t.Errorf("%s: exit %+v, %v, left %q", script, exit, err, rest)
-			}
-		})
-	}
 }
 
 func TestTerminal(t *testing.T) {

@@ -40,3 +40,5 @@ func (*family) forget(int) {}
 func (*family) forgetOutputs() {}
 
 func (f *family) close() { windows.CloseHandle(f.job) }
+
+func outputName(*os.File) string { return "" }

@@ -13,17 +13,32 @@ import (
 // isNull counts every character device: Windows has no call that tells NUL from a serial port.
 func isNull(os.FileInfo) bool { return true }
 
+// peekInterval is for polling, since nothing waits on a pipe without reading it.
+const peekInterval = 5 * time.Millisecond
+
+var peekNamedPipe = windows.NewLazySystemDLL("kernel32.dll").NewProc("PeekNamedPipe")
+
+// peek copies the start of what waits in a pipe, and leaves it there.
+func peek(pipe *os.File, buffer []byte) (copied, waiting int, err error) {
+	var counts [2]uint32
+	if ok, _, err := peekNamedPipe.Call(pipe.Fd(), uintptr(unsafe.Pointer(unsafe.SliceData(buffer))), uintptr(len(buffer)),
+		uintptr(unsafe.Pointer(&counts[0])), uintptr(unsafe.Pointer(&counts[1])), 0); ok == 0 {
+		return 0, 0, err
+	}
+	return int(counts[0]), int(counts[1]), nil
+}
+
 // AwaitPipe waits for a pipe to be Drained or Waiting. After the limit it is Silent.
 func AwaitPipe(file *os.File, limit time.Duration) StdinKind {
-	peek := windows.NewLazySystemDLL("kernel32.dll").NewProc("PeekNamedPipe")
-	for deadline := time.Now().Add(limit); ; time.Sleep(5 * time.Millisecond) {
-		var waiting uint32
-		switch ok, _, err := peek.Call(file.Fd(), 0, 0, 0, uintptr(unsafe.Pointer(&waiting)), 0); {
-		case ok == 0 && err == windows.ERROR_BROKEN_PIPE:
+	for deadline := time.Now().Add(limit); ; time.Sleep(peekInterval) {
+		switch _, waiting, err := peek(file, nil); {
+		case err == windows.ERROR_BROKEN_PIPE:
 			return Drained
-		case ok == 0 || waiting > 0:
+		case err != nil: // as for a socket
+			return Input
+		case waiting > 0:
 			return Waiting
-		case time.Now().After(deadline):
+		case !time.Now().Before(deadline):
 			return Silent
 		}
 	}

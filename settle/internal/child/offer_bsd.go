@@ -1,4 +1,4 @@
-//go:build !linux
+//go:build unix && !linux
 
 package child
 
@@ -16,5 +16,3 @@ type offer struct{ reader *os.File }
 
 func newOffer(*os.File) (*offer, error) { return nil, errors.ErrUnsupported }
 func (*offer) withdraw() StdinUse       { return StdinUse{} }
-
-func outputName(*os.File) string { return "" }
