@@ -71,6 +71,9 @@ func (e *execution) culprits(done *cache.Result[result]) (flags []string) {
 	if unsettled, ok := errors.AsType[*witness.UnsettledError](e.obstacle); ok && !e.session.maybeNeighbour(unsettled.Path) {
 		return []string{excluding + unsettled.Path}
 	}
+	if done.NotStored != nil {
+		return nil // its reasons compare with an older run, and would be the same every time
+	}
 	for _, reason := range e.related(done.Reasons()) {
 		mismatch, isMismatch := errors.AsType[*outputs.MismatchError](reason.Err)
 		switch {
