@@ -95,7 +95,7 @@ func (c *Command) normalize(root *root) error {
 			if list.globs == &c.Outputs && isNegated(glob) {
 				negation, glob = glob[:1], glob[1:]
 			}
-			glob = tidy(root.relative(glob))
+			glob = root.relative(glob)
 			if err := list.check(glob); err != nil {
 				return fmt.Errorf("%s: %w", list.flag, err)
 			}
@@ -105,7 +105,7 @@ func (c *Command) normalize(root *root) error {
 		*list.globs = slices.Compact(globs)
 	}
 	c.Exclude = slices.Concat(c.Exclude, slices.DeleteFunc(slices.Clone(c.Ignore), func(glob string) bool { return slices.Contains(c.Exclude, glob) }))
-	c.Depfile = tidy(root.relative(c.Depfile))
+	c.Depfile = root.relative(c.Depfile)
 	var reserved []string
 	for _, glob := range c.Reserved {
 		if glob = path.Clean(root.relativeGlob(glob)); glob != "." && !strings.HasPrefix(glob+"/", "../") && !filepath.IsAbs(glob) {

@@ -12,6 +12,7 @@ import (
 	"github.com/fsclock/fsclock/settle/cache"
 	"github.com/fsclock/fsclock/settle/internal/depfile"
 	"github.com/fsclock/fsclock/settle/internal/disk"
+	"github.com/fsclock/fsclock/settle/internal/fspath"
 )
 
 // pendingDepfile is a depfile that the command is about to write. One left from
@@ -51,7 +52,7 @@ func (e *execution) dependencies(pending pendingDepfile) (accesses []cache.Acces
 		if _, err := os.Stat(root.abs(name)); err != nil {
 			return nil, fmt.Errorf("depfile %s names %s, which is not found from the root", pending.name, name)
 		}
-		switch path := e.pastOutputs(tidy(root.relative(name))); {
+		switch path := e.pastOutputs(root.relative(name)); {
 		case e.isOutput(path):
 			e.capture.NoteRead(path)
 		case filepath.IsAbs(name) && !filepath.IsAbs(path):
@@ -82,7 +83,7 @@ func (e *execution) pastOutputs(name string) string {
 		if info, err := os.Lstat(root.abs(reached)); step == ".." && last != ".." && last != "." && err == nil && info.IsDir() {
 			reached, _ = disk.Split(reached)
 		} else if reached = disk.Join(reached, cmp.Or(step, ".")); e.isOutput(reached) {
-			reached = root.relative(resolve(root.abs(reached)))
+			reached = root.relative(fspath.Real(root.abs(reached)))
 		}
 	}
 	return reached

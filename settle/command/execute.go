@@ -121,7 +121,7 @@ func (e *execution) record() error {
 // inputsWith adds the executable, if it is in the root or differs by file.
 func (s *Session) inputsWith(executable string, j job) cache.Inputs {
 	inputs := j.inputs()
-	if tool := tidy(s.root.relative(executable)); s.tool.path == "" || filepath.IsLocal(tool) {
+	if tool := s.root.relative(executable); s.tool.path == "" || filepath.IsLocal(tool) {
 		inputs.Files = append(inputs.Files, tool)
 	}
 	return inputs

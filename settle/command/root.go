@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/fsclock/fsclock/settle"
+	"github.com/fsclock/fsclock/settle/internal/fspath"
 )
 
 // root holds the spellings of the folder in which commands run.
@@ -19,13 +20,7 @@ type root struct {
 
 func newRoot(dir string) (*root, error) {
 	given, err := filepath.Abs(dir)
-	return &root{given, sync.OnceValue(func() string { return resolve(given) })}, err
-}
-
-// resolve leaves a path as it is if it cannot: Windows cannot resolve some volumes' paths.
-func resolve(path string) string {
-	resolved, _ := filepath.EvalSymlinks(path)
-	return cmp.Or(resolved, path)
+	return &root{given, sync.OnceValue(func() string { return fspath.Real(given) })}, err
 }
 
 // abs keeps "..", which may cross a symlink.
@@ -36,9 +31,9 @@ func (r *root) abs(name string) string {
 	return r.given + string(filepath.Separator) + name
 }
 
-// relative turns an absolute path below the root into a relative one, with "/".
+// relative turns an absolute path below the root into a relative one, and tidies it.
 func (r *root) relative(name string) string {
-	return r.cut(filepath.ToSlash(name), filepath.ToSlash)
+	return fspath.Tidy(r.cut(filepath.ToSlash(name), filepath.ToSlash))
 }
 
 func (r *root) relativeGlob(glob string) string {
@@ -57,23 +52,13 @@ func (r *root) cut(name string, spell func(dir string) string) string {
 }
 
 // below returns the rest of name after dir, or all of it if it is elsewhere.
+// Unlike fspath.Below it lets the rest climb out, as in $PWD/../lib.
 func below(dir, name string) (string, bool) {
 	rest, found := strings.CutPrefix(name, strings.TrimSuffix(dir, "/"))
 	if !found || rest != "" && rest[0] != '/' {
 		return name, false
 	}
 	return cmp.Or(strings.TrimLeft(rest, "/"), "."), true
-}
-
-// tidy drops "./" and a final slash. It leaves "..", which may cross a symlink.
-func tidy(name string) string {
-	for strings.HasPrefix(name, "./") && len(name) > 2 {
-		name = strings.TrimLeft(name[2:], "/")
-	}
-	if len(name) > 1 {
-		name = strings.TrimSuffix(name, "/")
-	}
-	return name
 }
 
 // rootFinder looks for the root's absolute path in a stream.

@@ -58,7 +58,7 @@ func (e *execution) observeTraced() error {
 	e.value.outputs.NoteInputs(e.tracedTimes(report))
 	e.value.tied = fspath.Dir(s.root.resolved()) == "/" && heard.Climbs
 	for _, variable := range s.environment.Unkeyed() {
-		if heard.Opened[resolve(s.root.abs(variable.Value))] {
+		if heard.Opened[fspath.Real(s.root.abs(variable.Value))] {
 			e.task.LookupEnv(variable.Name)
 		}
 	}
@@ -85,7 +85,7 @@ func (e *execution) witnessed() witness.Run {
 		Knows:     s.tree.Knows,
 		IsStream:  func(path string) bool { return s.screen.isRedirectedTo(path) },
 		Named: func(path string) bool {
-			return slices.ContainsFunc(s.environment.Unkeyed(), func(v environ.Variable) bool { return resolve(s.root.abs(v.Value)) == path })
+			return slices.ContainsFunc(s.environment.Unkeyed(), func(v environ.Variable) bool { return fspath.Real(s.root.abs(v.Value)) == path })
 		},
 	}
 	if e.perFile() && e.batch == nil {
@@ -151,7 +151,7 @@ func (e *execution) noteUndeclared(read []string, declared []*settle.Snapshot) {
 	if len(e.Inputs) == 0 {
 		return
 	}
-	narrowed, tool := glob.NewSet(e.Exclude), tidy(e.session.root.relative(e.path))
+	narrowed, tool := glob.NewSet(e.Exclude), e.session.root.relative(e.path)
 	files := map[string]bool{}
 	for _, file := range e.files() {
 		files[file] = true

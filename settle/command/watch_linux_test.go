@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/fsclock/fsclock/settle/internal/disk"
+	"github.com/fsclock/fsclock/settle/internal/fspath"
 	"github.com/fsclock/fsclock/settle/trace"
 )
 
@@ -34,7 +35,7 @@ func TestWatchFollowsAllThatATraceShows(t *testing.T) {
 	for name, fsys := range map[string]disk.FS{"watched": nil, "polled": unwatchable{disk.Native()}} {
 		for _, replayed := range []bool{false, true} {
 			t.Run(name+"/replayed="+strconv.FormatBool(replayed), func(t *testing.T) {
-				outside := filepath.Join(resolve(t.TempDir()), "outside")
+				outside := filepath.Join(fspath.Real(t.TempDir()), "outside")
 				write(t, outside, "1")
 				c := tracedScript(t, "cat in a/b/deep link "+outside+" >out; test -e missing/x; echo list/*", "a/b/deep", "other/b/deep", "list/x", "unread", "one", "two")
 				check(t, os.Symlink("one", filepath.Join(c.Dir, "link")))

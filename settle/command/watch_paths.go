@@ -28,10 +28,10 @@ func (in *inputs) addExecutable() {
 // addThroughLinks adds a path as it is now, and what it leads to.
 func (in *inputs) addThroughLinks(path string, kind question.Kind) {
 	folder, name := filepath.Split(in.session.root.abs(path))
-	entry := filepath.Join(resolve(folder), name)
+	entry := filepath.Join(fspath.Real(folder), name)
 	in.paths.Add(filepath.ToSlash(entry), kind, nil)
 	if kind == question.Bytes {
-		in.paths.Add(filepath.ToSlash(resolve(entry)), kind, nil)
+		in.paths.Add(filepath.ToSlash(fspath.Real(entry)), kind, nil)
 	}
 }
 

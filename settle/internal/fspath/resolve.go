@@ -66,3 +66,13 @@ func Follow(path string, step Step) error {
 	}
 	return ErrLinkLoop
 }
+
+// Real resolves as much of a path as is there, on the real disk and in the system's own spelling.
+func Real(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	} else if dir := filepath.Dir(path); dir != path && filepath.IsAbs(path) {
+		return filepath.Join(Real(dir), filepath.Base(path))
+	}
+	return path
+}

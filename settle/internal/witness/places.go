@@ -47,7 +47,7 @@ type Places struct {
 
 // NewPlaces resolves the folders that it needs.
 func NewPlaces(s Surroundings) *Places {
-	p := &Places{Surroundings: s, home: real(s.Getenv("HOME")), temp: real(cmp.Or(s.Getenv("TMPDIR"), "/tmp"))}
+	p := &Places{Surroundings: s, home: fspath.Real(s.Getenv("HOME")), temp: fspath.Real(cmp.Or(s.Getenv("TMPDIR"), "/tmp"))}
 	var ignored, reserved, outside []string
 	sort := func(globs []string, inside *[]string) {
 		for _, text := range globs {
@@ -59,7 +59,7 @@ func NewPlaces(s Surroundings) *Places {
 				text = path.Join(glob.Escape(p.Root), text)
 			}
 			for _, start := range glob.Bases(text) {
-				resolved := real(start.Path)
+				resolved := fspath.Real(start.Path)
 				if rel, in := fspath.Below(p.Root, resolved); !in {
 					outside, p.waivedFolders = append(outside, glob.Escape(resolved)+start.Rest), append(p.waivedFolders, resolved)
 				} else if rel != "." || start.Rest != "" {
@@ -77,7 +77,7 @@ func NewPlaces(s Surroundings) *Places {
 	p.searched = sync.OnceValue(func() (folders []string) {
 		for _, folder := range filepath.SplitList(s.Getenv("PATH")) {
 			if path.IsAbs(folder) && !s.KeysPath {
-				folders = append(folders, real(folder))
+				folders = append(folders, fspath.Real(folder))
 			}
 		}
 		return folders
@@ -118,14 +118,6 @@ func (p *Places) expand(lines []known.Paths) (globs []string) {
 		}
 	}
 	return globs
-}
-
-// real resolves as much of an absolute path as is there.
-func real(name string) string {
-	if resolved, err := filepath.EvalSymlinks(name); err == nil || !path.IsAbs(name) {
-		return cmp.Or(resolved, name)
-	}
-	return path.Join(real(path.Dir(name)), path.Base(name))
 }
 
 // Ignored reports whether a path in the root is never an input.
