@@ -23,16 +23,6 @@ const (
 	streamsPart = "/streams"
 )
 
-// The flags of a stored result.
-const (
-	storedDetails = 1 << iota
-	storedTied
-	storedTook
-	storedStdinEnded
-	storedStdinIgnored
-	storedPrinted
-)
-
 // result is one run of a command.
 type result struct {
 	code    uint32
@@ -63,7 +53,7 @@ func (r result) MarshalBinary() ([]byte, error) {
 	data := wire.AppendString(binary.AppendUvarint(nil, uint64(r.code)), r.streams)
 	d := r.details
 	detailed := d != nil && (len(d.outputs.After)+len(d.outputs.Replaced)+len(d.unmatched) > 0 || d.outputs.Basis != effect.Fresh || d.tied || d.long)
-	data = append(data, flag(detailed, storedDetails)|flag(detailed && d.tied, storedTied)|flag(r.took > 0, storedTook)|flag(r.stdinEnded, storedStdinEnded)|flag(r.stdinIgnored, storedStdinIgnored)|flag(r.printed, storedPrinted))
+	data = wire.AppendFlags(data, detailed, detailed && d.tied, r.took > 0, r.stdinEnded, r.stdinIgnored, r.printed)
 	if r.took > 0 {
 		data = binary.AppendUvarint(data, uint64(r.took.Milliseconds()))
 	}
@@ -77,23 +67,15 @@ func (r result) MarshalBinary() ([]byte, error) {
 	return data, nil
 }
 
-func flag(set bool, bit byte) byte {
-	if set {
-		return bit
-	}
-	return 0
-}
-
 func (r *result) UnmarshalBinary(data []byte) error {
 	reader := wire.NewReader(data)
 	*r = result{code: uint32(reader.Uint(math.MaxUint32)), streams: reader.String()}
-	flags := reader.Uint(storedDetails | storedTied | storedTook | storedStdinEnded | storedStdinIgnored | storedPrinted)
-	r.stdinEnded, r.stdinIgnored, r.printed = flags&storedStdinEnded != 0, flags&storedStdinIgnored != 0, flags&storedPrinted != 0
-	if flags&storedTook != 0 {
+	var detailed, tied, timed bool
+	if reader.Flags(&detailed, &tied, &timed, &r.stdinEnded, &r.stdinIgnored, &r.printed); timed {
 		r.took = time.Duration(reader.Uint(math.MaxUint32)) * time.Millisecond
 	}
-	if flags&storedDetails != 0 {
-		r.details = &details{outputs: effect.ReadRecord(reader), tied: flags&storedTied != 0, long: r.streams == ""}
+	if detailed {
+		r.details = &details{outputs: effect.ReadRecord(reader), tied: tied, long: r.streams == ""}
 		for range reader.Count(1) {
 			r.unmatched = append(r.unmatched, reader.String())
 		}

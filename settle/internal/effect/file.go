@@ -85,23 +85,6 @@ func Pair(a, b []File) func(yield func(a, b *File) bool) {
 	}
 }
 
-// The flags of a stored File.
-const (
-	storedFound = 1 << iota
-	storedKept
-	storedTime
-	storedOrLater
-	storedUnread
-	storedEmptied
-	storedMoved
-	storedSource
-	storedRank
-	storedDate
-	storedLink
-	storedSparse
-	storedFlags = 1<<iota - 1
-)
-
 // AppendFiles appends a list's stored form.
 func AppendFiles(data []byte, files []File) []byte {
 	data = binary.AppendUvarint(data, uint64(len(files)))
@@ -109,10 +92,8 @@ func AppendFiles(data []byte, files []File) []byte {
 		file := &files[i]
 		data = ledger.AppendState(wire.AppendString(data, file.Path), file.State)
 		data = wire.AppendString(binary.AppendUvarint(data, uint64(file.Size)), file.Target)
-		data = binary.AppendUvarint(data, bit(file.Found, storedFound)|bit(file.Kept, storedKept)|bit(file.OrLater, storedOrLater)|
-			bit(file.Mtime != settle.Time{}, storedTime)|bit(file.Unread, storedUnread)|bit(file.Emptied, storedEmptied)|
-			bit(file.Moved, storedMoved)|bit(file.Source, storedSource)|
-			bit(file.Rank > 0, storedRank)|bit(file.Dated, storedDate)|bit(file.Link != "", storedLink)|bit(file.Sparse, storedSparse))
+		data = wire.AppendFlags(data, file.Found, file.Kept, file.Mtime != settle.Time{}, file.OrLater,
+			file.Unread, file.Emptied, file.Moved, file.Source, file.Rank > 0, file.Dated, file.Link != "", file.Sparse)
 		if file.Mtime != (settle.Time{}) {
 			data = appendTime(data, file.Mtime)
 		}
@@ -137,31 +118,24 @@ func readTime(reader *wire.Reader) settle.Time {
 	return settle.Time{Sec: int64(reader.Uint(math.MaxUint64)), Nsec: int32(reader.Uint(math.MaxInt32))}
 }
 
-func bit(set bool, flag uint64) uint64 {
-	if set {
-		return flag
-	}
-	return 0
-}
-
 func readFiles(reader *wire.Reader) (files []File) {
 	count := reader.Count(ledger.MinStateSize)
 	files = slices.Grow(files, count)
 	for range count {
 		file := File{Path: reader.String(), State: ledger.ReadState(reader), Size: int64(reader.Uint(math.MaxInt64)), Target: reader.String()}
-		flags := reader.Uint(storedFlags)
-		file.Found, file.Kept, file.OrLater = flags&storedFound != 0, flags&storedKept != 0, flags&storedOrLater != 0
-		file.Unread, file.Emptied, file.Moved = flags&storedUnread != 0, flags&storedEmptied != 0, flags&storedMoved != 0
-		if file.Source = flags&storedSource != 0; flags&storedTime != 0 {
+		var timed, ranked, linked bool
+		reader.Flags(&file.Found, &file.Kept, &timed, &file.OrLater,
+			&file.Unread, &file.Emptied, &file.Moved, &file.Source, &ranked, &file.Dated, &linked, &file.Sparse)
+		if timed {
 			file.Mtime = readTime(reader)
 		}
-		if flags&storedRank != 0 {
+		if ranked {
 			file.Rank = uint32(reader.Uint(math.MaxInt32))
 		}
-		if file.Dated = flags&storedDate != 0; file.Dated {
+		if file.Dated {
 			file.Date = readTime(reader)
 		}
-		if file.Sparse = flags&storedSparse != 0; flags&storedLink != 0 {
+		if linked {
 			file.Link = reader.String()
 		}
 		files = append(files, file)

@@ -54,20 +54,12 @@ type Record struct {
 // Append appends the record's stored form.
 func (r *Record) Append(data []byte) []byte {
 	data = AppendFiles(AppendFiles(AppendFiles(AppendFiles(data, r.After), r.Replaced), r.Above), r.Lenders)
-	data = append(binary.AppendUvarint(data, uint64(r.Umask)), byte(uint64(r.Basis)|
-		bit(r.Traced, storedTraced)|bit(r.Strict, storedStrict)|bit(r.Setgid, storedSetgid)))
+	data = wire.AppendFlags(binary.AppendUvarint(data, uint64(r.Umask)), r.Basis == Beside, r.Basis == Incremental, r.Traced, r.Strict, r.Setgid)
 	if data = wire.AppendString(data, r.BuiltOn); r.Traced {
 		data = wire.AppendString(data, r.Declared)
 	}
 	return data
 }
-
-// The flags that share a byte with a stored Basis.
-const (
-	storedTraced = 4 << iota
-	storedStrict
-	storedSetgid
-)
 
 // ReadRecord reads what Append wrote. It trusts no path: a plan checks them.
 func ReadRecord(reader *wire.Reader) Record {
@@ -78,10 +70,14 @@ func ReadRecord(reader *wire.Reader) Record {
 		Lenders:  readFiles(reader),
 		Umask:    fs.FileMode(reader.Uint(uint64(fs.ModePerm))),
 	}
-	flags := reader.Uint(storedTraced | storedStrict | storedSetgid | uint64(Incremental))
-	record.Basis, record.BuiltOn = min(Basis(flags%storedTraced), Incremental), reader.String()
-	record.Traced, record.Strict, record.Setgid = flags&storedTraced != 0, flags&storedStrict != 0, flags&storedSetgid != 0
-	if record.Traced {
+	var beside, incremental bool
+	switch reader.Flags(&beside, &incremental, &record.Traced, &record.Strict, &record.Setgid); {
+	case incremental:
+		record.Basis = Incremental
+	case beside:
+		record.Basis = Beside
+	}
+	if record.BuiltOn = reader.String(); record.Traced {
 		record.Declared = reader.String()
 	}
 	return record
