@@ -134,7 +134,7 @@ func (e *StartError) Error() string { return e.Err.Error() }
 
 func publicError(err error) error {
 	if unstarted, ok := errors.AsType[*child.StartError](err); ok {
-		return &StartError{unstarted, unstarted.Code()}
+		return (*StartError)(unstarted)
 	}
 	return err
 }

@@ -57,27 +57,17 @@ type Exit struct {
 
 // StartError is a failure to find or to start a command.
 type StartError struct {
-	Name string
-	Err  error
+	Err      error
+	ExitCode int // as a shell gives
 }
 
-func (e *StartError) Error() string {
-	if e.missing() {
-		return e.Name + ": command not found"
+func (e *StartError) Error() string { return e.Err.Error() }
+
+func startError(name string, err error) error {
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		return &StartError{fmt.Errorf("%s: command not found", name), 127}
 	}
-	return fmt.Sprintf("%s: cannot run: %v", e.Name, e.Err)
-}
-
-// Code is the exit code that shells give for this failure.
-func (e *StartError) Code() int {
-	if e.missing() {
-		return 127
-	}
-	return 126
-}
-
-func (e *StartError) missing() bool {
-	return errors.Is(e.Err, exec.ErrNotFound) || errors.Is(e.Err, fs.ErrNotExist)
+	return &StartError{fmt.Errorf("%s: cannot run: %v", name, err), 126}
 }
 
 // Find resolves a command's name as a shell in dir does, relative entries of the
@@ -91,7 +81,7 @@ func Find(name, dir, searchPath string) (string, error) {
 			return path, nil
 		}
 	}
-	return "", &StartError{name, exec.ErrNotFound}
+	return "", startError(name, exec.ErrNotFound)
 }
 
 // findFile keeps a relative name relative, since a script sees it as $0.
@@ -102,7 +92,7 @@ func findFile(name, dir string) (string, error) {
 	}
 	path, err := exec.LookPath(start + name)
 	if err != nil {
-		return "", &StartError{name, errors.Unwrap(err)}
+		return "", startError(name, errors.Unwrap(err))
 	}
 	return strings.TrimPrefix(path, start), nil
 }
@@ -128,7 +118,7 @@ func (s *Supervisor) Run(command Command) (Exit, error) {
 		if errors.Is(err, fs.ErrNotExist) {
 			err = fmt.Errorf("its interpreter is missing: %v", err)
 		}
-		return Exit{}, &StartError{command.Args[0], err}
+		return Exit{}, startError(command.Args[0], err)
 	}
 	defer s.forget(running)
 	pipes.pump(func() { running.signalAll(resized) })

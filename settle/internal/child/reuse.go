@@ -16,11 +16,11 @@ func (s *Supervisor) Serial() <-chan struct{} {
 	return s.asked
 }
 
-// OnIdle sets Idle while signals may be arriving.
+// OnIdle has idle called for a signal that finds no command running.
 func (s *Supervisor) OnIdle(idle func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.Idle = idle
+	s.idle = idle
 }
 
 // noteAsked is called under the lock.

@@ -19,12 +19,11 @@ var errStopped = errors.New("stopped by a signal")
 type Supervisor struct {
 	// Forward catches this process's signals, for good, and passes them on.
 	Forward bool
-	// Idle, if set, is called for a signal that finds no command running.
-	Idle func()
 
 	mu      sync.Mutex
 	signals chan os.Signal
 	running map[*process]bool
+	idle    func()
 	stop    os.Signal
 	stops   int // how many signals have asked for an end
 
@@ -104,8 +103,8 @@ func (s *Supervisor) forward(caught os.Signal) {
 		s.stops++
 		s.noteAsked()
 	}
-	if len(s.running) == 0 && s.Idle != nil {
-		s.Idle()
+	if len(s.running) == 0 && s.idle != nil {
+		s.idle()
 	}
 	if hasItAlready {
 		caught = probe // to know them, before their parents end

@@ -3,20 +3,17 @@
 package ledger
 
 import (
-	"crypto/sha256"
 	"encoding/binary"
-	"encoding/hex"
 	"maps"
 	"slices"
 	"sort"
-	"strings"
 	"sync"
 
 	"github.com/fsclock/fsclock/settle/internal/statefile"
 	"github.com/fsclock/fsclock/settle/internal/wire"
 )
 
-const ledgerPrefix = "ledger-"
+const ledgers statefile.Hashed = "ledger-"
 
 var ledgerFormat = statefile.Format{Magic: "settle outputs\n", Version: 2, MaxSize: 1 << 30}
 
@@ -53,14 +50,7 @@ type Ledger struct {
 
 // Open reads nothing yet.
 func Open(folder *statefile.Folder, command string) *Ledger {
-	sum := sha256.Sum256([]byte(command))
-	return &Ledger{folder: folder, name: ledgerPrefix + hex.EncodeToString(sum[:16])}
-}
-
-func isLedgerName(name string) bool {
-	digits, ok := strings.CutPrefix(name, ledgerPrefix)
-	sum, err := hex.DecodeString(digits)
-	return ok && err == nil && len(sum) == 16
+	return &Ledger{folder: folder, name: ledgers.Name(command)}
 }
 
 func (l *Ledger) at(path string) Deed {
@@ -131,7 +121,7 @@ func (l *Ledger) Save() error {
 // Prune forgets the paths that are gone, in every ledger of the folder.
 func Prune(folder *statefile.Folder, gone func(path string) bool) {
 	folder.Sweep()
-	for _, name := range folder.Names(isLedgerName) {
+	for _, name := range folder.Names(ledgers.Has) {
 		l := Ledger{folder: folder, name: name}
 		for path := range readLedger(folder, name).all {
 			if gone(path) {

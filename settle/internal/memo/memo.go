@@ -3,20 +3,17 @@
 package memo
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"io"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/fsclock/fsclock/settle/internal/statefile"
 )
 
 const (
-	prefix = "memo-"
+	memos statefile.Hashed = "memo-"
 	// Streak is how many misses running make a culprit worth naming.
 	Streak = 3
 	// maxCulprits keeps a memo small. A run that misses for more reasons has no single one.
@@ -42,8 +39,7 @@ type Memo struct {
 
 // Read takes a missing or damaged memo for an empty one.
 func Read(folder *statefile.Folder, command string) *Memo {
-	sum := sha256.Sum256([]byte(command))
-	return read(folder, prefix+hex.EncodeToString(sum[:16]))
+	return read(folder, memos.Name(command))
 }
 
 func read(folder *statefile.Folder, name string) *Memo {
@@ -100,15 +96,9 @@ func (m *Memo) Save() {
 	}
 }
 
-func isMemoName(name string) bool {
-	digits, ok := strings.CutPrefix(name, prefix)
-	sum, err := hex.DecodeString(digits)
-	return ok && err == nil && len(sum) == 16
-}
-
 // Prune removes the memos that only hold back messages.
 func Prune(folder *statefile.Folder) {
-	for _, name := range folder.Names(isMemoName) {
+	for _, name := range folder.Names(memos.Has) {
 		if read(folder, name).WhyUntraced() == "" {
 			folder.Remove(name)
 		}

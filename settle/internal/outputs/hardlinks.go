@@ -37,9 +37,9 @@ func markSplit(record *effect.Record, present []effect.File) {
 
 // checkLink refuses a Link to anything but an earlier output of the same content.
 func (p *Plan) checkLink(left *effect.File) error {
-	first := effect.Find(p.record.After, left.Link)
+	first := effect.Find(p.Record.After, left.Link)
 	if first == nil || first.Path >= left.Path || first.Link != "" || first.State != left.State || left.Kind != settle.File {
 		return fmt.Errorf("the result links %q wrongly", left.Path)
 	}
-	return p.scope.check(first.Path, p.record)
+	return p.scope.check(first.Path, p.Record)
 }

@@ -17,14 +17,8 @@ import (
 
 // Plan is the steps that make the outputs what a record says. The zero Plan has none.
 type Plan struct {
-	scope   *Scope
-	record  *effect.Record
-	present []effect.File
-	remove  []effect.File // children first
-	folders []restore.Step
-	files   []restore.Step
-	links   []restore.Step // hard and symbolic: last, so that a failed restore leaves none to write through
-	stamps  []restore.Step // which only set a time
+	restore.Job
+	scope *Scope
 }
 
 // Plan compares the outputs with a record, and changes nothing. It fails unless
@@ -53,7 +47,7 @@ func (s *Scope) plan(ctx context.Context, record effect.Record) (Plan, error) {
 	moved := firstDifference(&record, present)
 	switch {
 	case moved == "" && s.tree.Freshen:
-		return Plan{scope: s, record: new(record), present: present}, nil
+		return Plan{restore.Job{Record: new(record), Present: present}, s}, nil
 	case moved == "":
 		return Plan{}, nil
 	case record.Basis == effect.Incremental:
@@ -87,13 +81,13 @@ func (s *Scope) planOver(present []effect.File, record effect.Record) (Plan, err
 			return Plan{}, notAsFound(was.Path)
 		}
 	}
-	plan := Plan{scope: s, record: &record, present: present}
+	plan := Plan{restore.Job{Record: &record, Present: present}, s}
 	for now, left := range effect.Pair(present, record.After) {
 		if err := plan.add(now, left); err != nil {
 			return Plan{}, err
 		}
 	}
-	slices.Reverse(plan.remove)
+	slices.Reverse(plan.Remove)
 	return plan, nil
 }
 
@@ -120,7 +114,7 @@ func checkShape(record *effect.Record) error {
 // add plans one path, at which now is there and the run left left. Either may be nil.
 func (p *Plan) add(now, left *effect.File) error {
 	switch {
-	case left != nil && isAs(now, p.record.Wanted(left), left):
+	case left != nil && isAs(now, p.Record.Wanted(left), left):
 		if left.Found || left.Kind == settle.Dir {
 			return nil
 		}
@@ -138,37 +132,37 @@ func (p *Plan) add(now, left *effect.File) error {
 
 // step plans to put left in the place of now.
 func (p *Plan) step(now, left *effect.File) error {
-	if err := p.scope.check(cmp.Or(left, now).Path, p.record); err != nil {
+	if err := p.scope.check(cmp.Or(left, now).Path, p.Record); err != nil {
 		return err
 	}
 	// No rename puts a folder in a file's place, or a file in a folder's.
 	if now != nil && (left == nil || (now.Kind == settle.Dir) != (left.Kind == settle.Dir)) {
-		p.remove, now = append(p.remove, *now), nil
+		p.Remove, now = append(p.Remove, *now), nil
 	}
 	if left == nil {
 		return nil
 	}
 	next := restore.Step{File: *left, Old: now}
-	switch next.State, next.Seen = p.record.Wanted(left), (effect.Sighting{}); {
+	switch next.State, next.Seen = p.Record.Wanted(left), (effect.Sighting{}); {
 	case isPrivileged(left):
 		return fmt.Errorf("the result would make %s setuid or setgid", left.Path)
 	case left.Link != "":
-		p.links = append(p.links, next)
+		p.Links = append(p.Links, next)
 		return p.checkLink(left)
 	case left.Kind == settle.Dir:
-		p.folders = append(p.folders, next)
+		p.Folders = append(p.Folders, next)
 	case left.Kind == settle.Symlink:
-		p.links = append(p.links, next)
-	case p.files == nil:
-		p.files = append(make([]restore.Step, 0, len(p.record.After)), next) // growing the list took most of a large plan's time
+		p.Links = append(p.Links, next)
+	case p.Files == nil:
+		p.Files = append(make([]restore.Step, 0, len(p.Record.After)), next) // growing the list took most of a large plan's time
 	default:
-		p.files = append(p.files, next)
+		p.Files = append(p.Files, next)
 	}
 	return nil
 }
 
 func (p *Plan) mayDisplace(now, left *effect.File) error {
-	if effect.Find(p.record.Replaced, now.Path) != nil {
+	if effect.Find(p.Record.Replaced, now.Path) != nil {
 		return nil // the command would do the same
 	}
 	switch title := p.scope.tree.title(now); {
@@ -193,22 +187,22 @@ func notAsFound(path string) error { return &MismatchError{path} }
 
 // Steps counts the files that Restore would write and remove.
 func (p Plan) Steps() (written, removed int) {
-	return len(p.folders) + len(p.files) + len(p.links), len(p.remove)
+	return len(p.Folders) + len(p.Files) + len(p.Links), len(p.Remove)
 }
 
 // Idle reports whether Restore has nothing to do.
 func (p Plan) Idle() bool {
 	written, removed := p.Steps()
-	return written+removed+len(p.stamps) == 0
+	return written+removed+len(p.Stamps) == 0
 }
 
 // claim declares what Restore will write.
 func (p Plan) claim() claim.Claim {
 	declared := claim.Declaration{Globs: p.scope.Globs, Except: p.scope.Except}
-	if p.record.Traced {
+	if p.Record.Traced {
 		declared = claim.Declaration{}
 		var whole glob.Set // the new folders, each of which stands for all that it holds
-		for _, steps := range [][]restore.Step{p.folders, p.files, p.links, p.stamps} {
+		for _, steps := range [][]restore.Step{p.Folders, p.Files, p.Links, p.Stamps} {
 			for i := range steps {
 				if step := &steps[i]; (step.Kind != settle.Dir || step.Old == nil) && !whole.Covers(step.Path) {
 					if declared.Globs = append(declared.Globs, settle.EscapeGlob(step.Path)); step.Kind == settle.Dir {
@@ -224,17 +218,17 @@ func (p Plan) claim() claim.Claim {
 // addStamps plans new times for the outputs that are right already. Beside restored
 // ones they would be out of order, and for a caller that goes by times, out of date.
 func (p *Plan) addStamps() error {
-	if written, removed := p.Steps(); p.record == nil || written+removed == 0 && !p.scope.tree.Freshen {
+	if written, removed := p.Steps(); p.Record == nil || written+removed == 0 && !p.scope.tree.Freshen {
 		return nil
 	}
-	for now, left := range effect.Pair(p.present, p.record.After) {
-		if now == nil || left == nil || left.Link != "" || left.Rank == 0 && !left.Dated || now.State != p.record.Wanted(left) {
+	for now, left := range effect.Pair(p.Present, p.Record.After) {
+		if now == nil || left == nil || left.Link != "" || left.Rank == 0 && !left.Dated || now.State != p.Record.Wanted(left) {
 			continue
 		}
-		if err := p.scope.check(left.Path, p.record); err != nil {
+		if err := p.scope.check(left.Path, p.Record); err != nil {
 			return err
 		}
-		p.stamps = append(p.stamps, restore.Step{File: *left, Old: now})
+		p.Stamps = append(p.Stamps, restore.Step{File: *left, Old: now})
 	}
 	return nil
 }
@@ -252,8 +246,6 @@ func (p Plan) Restore(ctx context.Context, workers int, source restore.Source) e
 	}
 	claim := p.claim()
 	defer claim.Release()
-	return tree.writer.Restore(ctx, root, workers, &restore.Job{
-		Record: p.record, Present: p.present, Remove: p.remove, Files: p.files, Folders: p.folders, Links: p.links, Stamps: p.stamps,
-		Source: source, TitleOver: p.scope.compile().titleOver,
-	})
+	p.Source, p.TitleOver = source, p.scope.compile().titleOver
+	return tree.writer.Restore(ctx, root, workers, new(p.Job))
 }

@@ -27,13 +27,13 @@ type tracedPlanner struct {
 }
 
 func (s *Scope) planTraced(ctx context.Context, record effect.Record) (Plan, error) {
-	p := tracedPlanner{Plan: Plan{scope: s, record: &record}}
+	p := tracedPlanner{Plan: Plan{restore.Job{Record: &record}, s}}
 	if err := p.lookAround(ctx); err != nil {
 		return Plan{}, err
 	}
-	markSplit(&record, p.present)
+	markSplit(&record, p.Present)
 	// Most hits end here, without the ledger.
-	if firstDifference(&record, p.present) == "" && !s.tree.Clean && (p.allFound(false) || s.tree.Stands && p.stands(ctx)) {
+	if firstDifference(&record, p.Present) == "" && !s.tree.Clean && (p.allFound(false) || s.tree.Stands && p.stands(ctx)) {
 		return p.Plan, nil
 	}
 	if err := checkShape(&record); err != nil {
@@ -47,8 +47,8 @@ func (s *Scope) planTraced(ctx context.Context, record effect.Record) (Plan, err
 	if err := p.addLeftovers(ctx); err != nil {
 		return Plan{}, err
 	}
-	markSplit(&record, p.present)
-	for now, left := range effect.Pair(p.present, record.After) {
+	markSplit(&record, p.Present)
+	for now, left := range effect.Pair(p.Present, record.After) {
 		if err := p.add(now, left); err != nil {
 			return Plan{}, err
 		}
@@ -56,7 +56,7 @@ func (s *Scope) planTraced(ctx context.Context, record effect.Record) (Plan, err
 	if written, removed := p.Steps(); written+removed > 0 && record.Basis == effect.Incremental {
 		return Plan{}, errors.New("the outputs are not as that run left them, and it built on earlier ones")
 	}
-	slices.Reverse(p.remove)
+	slices.Reverse(p.Remove)
 	return p.Plan, nil
 }
 
@@ -65,7 +65,7 @@ func (p *tracedPlanner) lookAround(ctx context.Context) error {
 	var whole glob.Set
 	var folders []string
 	absent := ""
-	for found, left := range effect.Pair(p.record.Replaced, p.record.After) {
+	for found, left := range effect.Pair(p.Record.Replaced, p.Record.After) {
 		path := cmp.Or(found, left).Path
 		if absent != "" && fspath.Within(absent, path) && found == nil || whole.Covers(path) {
 			continue
@@ -80,7 +80,7 @@ func (p *tracedPlanner) lookAround(ctx context.Context) error {
 			whole.Add(path)
 			folders = append(folders, glob.Escape(path))
 		default:
-			p.present = append(p.present, now)
+			p.Present = append(p.Present, now)
 		}
 		if found != nil && found.Emptied {
 			p.emptied.Add(path)
@@ -95,9 +95,9 @@ func (p *tracedPlanner) lookAround(ctx context.Context) error {
 }
 
 func (p *tracedPlanner) addPresent(files []effect.File) {
-	p.present = append(p.present, files...)
-	slices.SortFunc(p.present, effect.ByPath)
-	p.present = slices.CompactFunc(p.present, func(a, b effect.File) bool { return a.Path == b.Path })
+	p.Present = append(p.Present, files...)
+	slices.SortFunc(p.Present, effect.ByPath)
+	p.Present = slices.CompactFunc(p.Present, func(a, b effect.File) bool { return a.Path == b.Path })
 }
 
 // stands takes outputs that are as the run left them for enough, unless a clean would remove more.
@@ -106,17 +106,17 @@ func (p *tracedPlanner) stands(ctx context.Context) bool {
 		return false
 	}
 	declared, _, err := p.scope.scan(ctx)
-	if err != nil || p.record.Basis == effect.Incremental {
-		return err == nil && p.record.Declared == sumOf(declared)
+	if err != nil || p.Record.Basis == effect.Incremental {
+		return err == nil && p.Record.Declared == sumOf(declared)
 	}
 	return !slices.ContainsFunc(declared, func(file effect.File) bool {
-		return file.Kind != settle.Dir && effect.Find(p.record.After, file.Path) == nil && p.scope.tree.title(&file) != ledger.Foreign
+		return file.Kind != settle.Dir && effect.Find(p.Record.After, file.Path) == nil && p.scope.tree.title(&file) != ledger.Foreign
 	})
 }
 
 func (p *tracedPlanner) allFound(onlySources bool) bool {
-	return !slices.ContainsFunc(p.record.Replaced, func(found effect.File) bool {
-		return (found.Source || !onlySources) && !matches(&found, effect.Find(p.present, found.Path))
+	return !slices.ContainsFunc(p.Record.Replaced, func(found effect.File) bool {
+		return (found.Source || !onlySources) && !matches(&found, effect.Find(p.Present, found.Path))
 	})
 }
 
@@ -129,8 +129,8 @@ func matches(found, now *effect.File) bool {
 }
 
 func (p *tracedPlanner) checkFound(found *effect.File) error {
-	now := effect.Find(p.present, found.Path)
-	asClean := p.scope.tree.Clean || p.scope.tree.Stands && p.record.Basis == effect.Fresh
+	now := effect.Find(p.Present, found.Path)
+	asClean := p.scope.tree.Clean || p.scope.tree.Stands && p.Record.Basis == effect.Fresh
 	switch {
 	case matches(found, now):
 		return nil
@@ -161,8 +161,8 @@ func (p *tracedPlanner) addLeftovers(ctx context.Context) error {
 
 func (p *tracedPlanner) add(now, left *effect.File) error {
 	path := cmp.Or(left, now).Path
-	found := effect.Find(p.record.Replaced, path)
-	same := left != nil && isAs(now, p.record.Wanted(left), left)
+	found := effect.Find(p.Record.Replaced, path)
+	same := left != nil && isAs(now, p.Record.Wanted(left), left)
 	if now != nil {
 		if err := p.mayDisplace(now, left, found, same); err != nil {
 			return err
@@ -195,7 +195,7 @@ func (p *tracedPlanner) mayDisplace(now, left, found *effect.File, same bool) er
 		}
 	case same:
 		return nil
-	case found != nil && p.record.Strict:
+	case found != nil && p.Record.Strict:
 		return fmt.Errorf("that run may have gone by the time of %s", now.Path)
 	case title != ledger.Foreign && (left == nil || now.Kind == left.Kind && now.Perm == left.Perm):
 		return nil // the command would write over it unread, and keep its permissions
@@ -206,7 +206,7 @@ func (p *tracedPlanner) mayDisplace(now, left, found *effect.File, same bool) er
 // takenForAbsent reports whether the run found nothing at a path, or at a folder above it.
 func (p *tracedPlanner) takenForAbsent(path string) bool {
 	for above := range fspath.Parents(path + "/") {
-		if found := effect.Find(p.record.Replaced, above); found != nil && found.Kind == 0 {
+		if found := effect.Find(p.Record.Replaced, above); found != nil && found.Kind == 0 {
 			return true
 		}
 	}

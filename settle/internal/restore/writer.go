@@ -35,7 +35,8 @@ type Job struct {
 	Record  *effect.Record
 	Present []effect.File // as the plan found them
 	Remove  []effect.File // children first
-	// The steps are taken in this order. Stamps only set a time.
+	// The steps are taken in this order. Links, hard and symbolic, come late, so
+	// that a failed restore leaves none to write through. Stamps only set a time.
 	Files, Folders, Links, Stamps []Step
 
 	Source Source

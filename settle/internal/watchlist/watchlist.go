@@ -9,8 +9,6 @@ package watchlist
 import (
 	"context"
 	"io/fs"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/fsclock/fsclock/settle"
@@ -207,7 +205,7 @@ func (l *List) Refresh(ctx context.Context) {
 	}
 }
 
-// Differences compares what Refresh found with what the command saw, in path order.
+// Differences compares what Refresh found with what the command saw. A path may come more than once, and then first as an entry.
 func (l *List) Differences() (found []Difference) {
 	for f := range l.differing {
 		before := len(found)
@@ -230,8 +228,7 @@ func (l *List) Differences() (found []Difference) {
 			delete(l.differing, f)
 		}
 	}
-	slices.SortStableFunc(found, func(a, b Difference) int { return strings.Compare(a.Path, b.Path) })
-	return slices.CompactFunc(found, func(a, b Difference) bool { return a.Path == b.Path })
+	return found
 }
 
 func opOf(was, now question.Answer) settle.Op {
