@@ -12,7 +12,6 @@ import (
 	"github.com/fsclock/fsclock/settle/internal/child"
 	"github.com/fsclock/fsclock/settle/internal/effect"
 	"github.com/fsclock/fsclock/settle/internal/outputs"
-	"github.com/fsclock/fsclock/settle/trace"
 )
 
 // execution is one run of the command.
@@ -28,10 +27,7 @@ type execution struct {
 	started bool
 	wrote   [2]bool // to stdout, to stderr
 	exit    child.Exit
-	// reported says that a trace was taken, and gaps what it could not account for.
-	reported bool
-	gaps     []trace.Gap
-	err      error // the command could not start, or its output could not be written
+	err     error // the command could not start, or its output could not be written
 	// obstacle is what kept a result that deserved storing from being stored.
 	obstacle error
 }

@@ -162,12 +162,12 @@ func (s *Session) outcomeOf(done cache.Result[result]) Outcome {
 // conclude shows what has not been shown live, and says what came of one job.
 func (s *Session) conclude(ctx context.Context, done cache.Result[result], err error) (Outcome, error) {
 	outcome := s.outcomeOf(done)
-	if s.watched != nil {
-		s.watched.result = done
-	}
 	var d details
 	if done.Value.details != nil {
 		d = *done.Value.details
+	}
+	if s.watched != nil {
+		s.watched.Seen, s.watched.Record = backstage.Seen(done), d.outputs
 	}
 	if d.spooled != nil {
 		defer d.spooled.Discard()

@@ -21,6 +21,7 @@ import (
 	"github.com/fsclock/fsclock/settle/internal/memo"
 	"github.com/fsclock/fsclock/settle/internal/outputs"
 	"github.com/fsclock/fsclock/settle/internal/spool"
+	"github.com/fsclock/fsclock/settle/internal/watched"
 	"github.com/fsclock/fsclock/settle/internal/witness"
 )
 
@@ -43,7 +44,7 @@ type Session struct {
 	batches  batches
 
 	supervisor *child.Supervisor
-	watched    *inputs // nil but in Watch
+	watched    *watched.Inputs // nil but in Watch
 	unmatched  unmatched
 	spools     spool.File
 }

@@ -35,7 +35,7 @@ func (e *execution) run() {
 	}
 	command.Stdout, command.Stderr = noting{command.Stdout, &e.wrote[0]}, noting{command.Stderr, &e.wrote[1]}
 	if e.started = true; s.watched != nil {
-		command.Feed = s.watched.starting()
+		command.Feed = s.watched.Starting()
 	}
 	began := time.Now()
 	e.exit, e.err = s.supervisor.Run(command)

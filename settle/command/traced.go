@@ -43,7 +43,9 @@ func (e *execution) observeTraced() error {
 	if e.exit.Report = nil; report == nil {
 		return nil
 	}
-	e.reported, e.gaps = true, report.Gaps
+	if s.watched != nil {
+		s.watched.Reported(report)
+	}
 
 	heard, unheard := witness.Hear(e.witnessed(), report)
 	e.value.outputs, err = e.capture.CollectTraced(e.task.Context(), heard.Changes, heard.Basis, heard.BuiltOn, heard.Strict)

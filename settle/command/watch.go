@@ -4,14 +4,13 @@ import (
 	"context"
 	"errors"
 	"os"
-	"time"
+	"path/filepath"
+	"slices"
 
 	"github.com/fsclock/fsclock/settle"
-	"github.com/fsclock/fsclock/settle/internal/child"
+	"github.com/fsclock/fsclock/settle/internal/glob"
+	"github.com/fsclock/fsclock/settle/internal/watched"
 )
-
-// stopGrace is how long a command has to end, once it is asked to, before it is killed.
-const stopGrace = 5 * time.Second
 
 // WatchHooks hear what [Watch] does. Any may be nil. They are called one at a time.
 type WatchHooks struct {
@@ -46,17 +45,17 @@ func Watch(ctx context.Context, command Command, hooks WatchHooks) (os.Signal, e
 	case command.KeyStdin:
 		return nil, errors.New("--stdin cannot be used to watch: standard input can be read only once")
 	}
-	w := &watch{command: command, hooks: hooks.withDefaults(), supervisor: &child.Supervisor{Forward: command.ForwardSignals}, lives: map[string]*settle.Live{}}
-	session, err := w.open(ctx)
+	session, err := Open(ctx, command)
 	if err != nil {
 		return nil, err
 	}
-	if w.index, err = settle.Open(session.root.given, session.command.Cache.Settle); err != nil {
+	w := &watched.Watch{Supervisor: session.supervisor, Options: session.command.Cache.Settle}
+	if w.Index, err = settle.Open(session.root.given, w.Options); err != nil {
 		return nil, errors.Join(err, session.Close())
 	}
-	defer w.close()
+	defer w.Close()
 
-	asked := w.supervisor.Serial()
+	asked := w.Supervisor.Serial()
 	waiting, stopWaiting := context.WithCancel(ctx)
 	defer stopWaiting()
 	go func() {
@@ -66,15 +65,23 @@ func Watch(ctx context.Context, command Command, hooks WatchHooks) (os.Signal, e
 		case <-waiting.Done():
 		}
 	}()
-	for {
-		trigger := w.round(ctx, waiting, session, err)
-		w.supervisor.EndLeftovers(stopGrace)
-		if w.supervisor.Resume(); w.supervisor.Signal() != nil || ctx.Err() != nil {
-			return w.supervisor.Signal(), ctx.Err()
+	hooks = hooks.withDefaults()
+	run := func(inputs *watched.Inputs) error {
+		if err != nil { // no new session could be opened, so the old one only says what to wait for
+			return err
 		}
-		w.hooks.Changed(trigger)
-		var next *Session
-		if next, err = w.open(ctx); err == nil {
+		session.supervisor, session.watched = w.Supervisor, inputs
+		return errors.Join(hooks.Run(ctx, session), session.Close())
+	}
+	for {
+		trigger := w.Round(waiting, session.asWatched(), run, hooks.Ended)
+		w.Supervisor.EndLeftovers(watched.StopGrace)
+		if w.Supervisor.Resume(); w.Supervisor.Signal() != nil || ctx.Err() != nil {
+			return w.Supervisor.Signal(), ctx.Err()
+		}
+		hooks.Changed(Trigger(trigger))
+		var next *Session // each run has its own, since the executable and the terminal may change
+		if next, err = Open(ctx, command); err == nil {
 			session = next
 		}
 	}
@@ -97,79 +104,18 @@ func (h WatchHooks) withDefaults() WatchHooks {
 	return h
 }
 
-// watch is what lasts from one run to the next. Each run has a session of its own,
-// since the executable and the terminal may change.
-type watch struct {
-	command    Command
-	hooks      WatchHooks
-	supervisor *child.Supervisor
-	index      *settle.Index
-	lives      map[string]*settle.Live // by the spelling of their selections
-	guess      guess
-}
-
-func (w *watch) open(ctx context.Context) (*Session, error) {
-	session, err := Open(ctx, w.command)
-	if err == nil {
-		session.supervisor = w.supervisor
+func (s *Session) asWatched() watched.Command {
+	j := s.job("")
+	c := watched.Command{
+		Dir: filepath.ToSlash(s.root.given), Root: filepath.ToSlash(s.root.resolved()),
+		Name: j.Args[0], Executable: s.tool.path, SearchPath: s.environment.Path,
+		Cached: s.caching(), HasDepfile: j.Depfile != "", Declared: j.declaredInputs(), Whole: j.treeAndSpared(),
+		Outputs: glob.NewSet(slices.Concat(j.outputs().Globs, j.outputs().Except)), Unstored: j.unstored(),
+		IsStream: s.screen.isRedirectedTo,
+		Cleans:   func(path string) bool { return j.Clean && s.tree != nil && s.tree.Knows(path) },
 	}
-	return session, err
-}
-
-func (w *watch) close() {
-	for _, live := range w.lives {
-		live.Close()
+	if s.tracing != nil {
+		c.Places = s.tracing.places()
 	}
-	w.index.Save() // an index that is not saved costs only reads
-}
-
-// round runs a session, and returns once it is over and something has changed, or waiting is done.
-// If a new session could not be opened, it is given the old one, and only waits.
-func (w *watch) round(ctx, waiting context.Context, session *Session, unopened error) Trigger {
-	inputs := w.newInputs(waiting, session)
-	defer inputs.close()
-	running, ended := context.WithCancel(waiting)
-	defer ended()
-	done := make(chan error, 1)
-	go func() {
-		defer ended()
-		if unopened != nil {
-			done <- unopened
-		} else {
-			done <- errors.Join(w.hooks.Run(ctx, session), session.Close())
-		}
-	}()
-
-	select {
-	case <-inputs.started: // a replay is not worth stopping, and no feed tells what it restores
-		trigger := inputs.await(running)
-		if trigger.MaybeOwn {
-			pause(running, w.guess.patience(trigger.Changes, time.Since(inputs.began)))
-		}
-		if running.Err() == nil {
-			w.supervisor.Cancel()
-			w.outwait(done)
-			w.guess.interrupted()
-			trigger.Interrupted = true
-			return trigger
-		}
-	case <-running.Done():
-	}
-	err := w.outwait(done)
-	if waiting.Err() != nil {
-		return Trigger{}
-	}
-	inputs.conclude()
-	w.hooks.Ended(err)
-	trigger := inputs.await(waiting)
-	if !trigger.MaybeOwn {
-		w.guess.edited(trigger.Changes)
-	}
-	return trigger
-}
-
-// outwait waits for a run that has ended or been asked to.
-func (w *watch) outwait(done <-chan error) error {
-	defer time.AfterFunc(stopGrace, w.supervisor.Kill).Stop()
-	return <-done
+	return c
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -157,7 +158,7 @@ func TestWatchLearnsWhatAnUntracedCommandWrites(t *testing.T) {
 	c := tracedScript(t, `echo $$ >>out`, "out")
 	c.NoTrace = true
 	w := startWatch(t, c)
-	for whole := 0; whole < ownAfter; { // any run may be cut short, since it sets itself off
+	for whole := 0; whole < 3; { // any run may be cut short, since it sets itself off
 		if event := w.next(w.events); event == "ran 0" {
 			whole++
 		} else if event == "restart: M out" {
@@ -174,7 +175,7 @@ func TestWatchRestartsAServerForAFileThatItRewrote(t *testing.T) {
 	// The file counts again a moment after it is closed, and nothing tells when that is.
 	for edit := 0; len(w.events) == 0 && edit < 3000; edit++ {
 		w.save("in", strconv.Itoa(edit))
-		pause(t.Context(), 4*burstGap)
+		time.Sleep(60 * time.Millisecond) // longer than a burst of saves
 	}
 	w.expect("restart: M in")
 }

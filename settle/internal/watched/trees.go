@@ -1,4 +1,4 @@
-package command
+package watched
 
 import (
 	"context"
@@ -24,18 +24,21 @@ type watchedTree struct {
 }
 
 // addTrees takes the selections as they are now.
-func (in *inputs) addTrees(selections []settle.Selection) {
+func (in *Inputs) addTrees(selections []settle.Selection) {
+	if in.watch.lives == nil {
+		in.watch.lives = map[string]*settle.Live{}
+	}
 	for _, selection := range selections {
 		lives, key := in.watch.lives, question.Spell(selection)
 		isNew := lives[key] == nil
 		if isNew {
-			lives[key] = in.watch.index.Live(selection)
+			lives[key] = in.watch.Index.Live(selection)
 		}
-		tree := &watchedTree{live: lives[key], warn: in.session.command.Cache.Settle.Warn}
+		tree := &watchedTree{live: lives[key], warn: in.watch.Options.Warn}
 		tree.scan(in.ctx)
 		tree.was, in.trees = tree.now, append(in.trees, tree)
 		if isNew {
-			in.watch.index.Save() // so that later sessions need not read it all again
+			in.watch.Index.Save() // so that later sessions need not read it all again
 		}
 	}
 }
@@ -76,19 +79,18 @@ func (t *watchedTree) differences(ctx context.Context) (found []watchlist.Differ
 }
 
 // isOwn reports whether a difference in a tree is known to be the run's doing.
-func (in *inputs) isOwn(d watchlist.Difference) bool {
-	s, path := in.session, in.absolute(d.Path)
-	switch {
-	case s.screen.isRedirectedTo(path), in.feed != nil && in.paths.Owns(path):
+func (in *Inputs) isOwn(d watchlist.Difference) bool {
+	switch path := in.absolute(d.Path); {
+	case in.IsStream(path), in.feed != nil && in.paths.Owns(path):
 		return true
 	case in.ended:
 		return false
 	}
-	return in.declared.Covers(d.Path) || s.command.Clean && s.tree != nil && s.tree.Knows(d.Path)
+	return in.Outputs.Covers(d.Path) || in.Cleans(d.Path)
 }
 
 // acceptOwnWrites takes the trees as the run has left them, unless something else has changed there.
-func (in *inputs) acceptOwnWrites(trees []*watchedTree) (accepted bool) {
+func (in *Inputs) acceptOwnWrites(trees []*watchedTree) (accepted bool) {
 	var changed []string
 	for _, tree := range trees {
 		for _, d := range slices.DeleteFunc(tree.differences(in.ctx), in.isOwn) {

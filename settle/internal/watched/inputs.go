@@ -1,17 +1,16 @@
-package command
+package watched
 
 import (
+	"cmp"
 	"context"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/fsclock/fsclock/settle/cache"
 	"github.com/fsclock/fsclock/settle/internal/disk"
+	"github.com/fsclock/fsclock/settle/internal/effect"
 	"github.com/fsclock/fsclock/settle/internal/fspath"
-	"github.com/fsclock/fsclock/settle/internal/glob"
 	"github.com/fsclock/fsclock/settle/internal/question"
 	"github.com/fsclock/fsclock/settle/internal/statefile"
 	"github.com/fsclock/fsclock/settle/internal/watchlist"
@@ -25,50 +24,43 @@ const (
 	pollInterval, idleShare = 25 * time.Millisecond, 10
 )
 
-// inputs is what one run of a watched command depends on, as far as is known.
-type inputs struct {
-	ctx     context.Context
-	watch   *watch
-	session *Session
-	root    string // with "/" and no symlink
-	asker   *question.Asker
+// Inputs is what one run of a watched command depends on, as far as is known.
+type Inputs struct {
+	Command
+	// Seen and Record are the result's, once the run or the replay has one.
+	Seen   []question.Observation
+	Record effect.Record
 
+	ctx   context.Context
+	watch *Watch
+	asker *question.Asker
 	paths *watchlist.List
 	trees []*watchedTree
-	// declared holds the outputs that are named, and so are known without a trace.
-	declared glob.Set
 
-	feed    *trace.Feed  // nil unless the session traces
+	feed    *trace.Feed  // nil unless the command is traced
 	news    []trace.Path // taken from the feed, and not yet added
+	whole   bool         // the feed has told of all that was read
 	started chan struct{}
-	result  cache.Result[result] // set by the session
-	began   time.Time            // zero for a replay
+	began   time.Time // zero for a replay
 	ended   bool
 	// overlapped says that the changes were made while an untraced command ran.
 	overlapped bool
 }
 
-// newInputs must come before the session runs.
-func (w *watch) newInputs(ctx context.Context, s *Session) *inputs {
-	in := &inputs{ctx: ctx, watch: w, session: s, root: filepath.ToSlash(s.root.resolved()), started: make(chan struct{})}
-	source := question.Source{Index: w.index, Disk: s.command.Cache.Settle.Disk, Workers: 1}
-	if source.Disk == nil {
-		source.Disk = disk.Native()
-	}
-	if s.tracing != nil && s.caching() {
-		source.Surroundings = s.tracing
+// newInputs must come before the run.
+func (w *Watch) newInputs(ctx context.Context, c Command) *Inputs {
+	in := &Inputs{Command: c, ctx: ctx, watch: w, started: make(chan struct{})}
+	source := question.Source{Index: w.Index, Disk: cmp.Or(w.Options.Disk, disk.Native()), Workers: 1}
+	if c.Places != nil && c.Cached {
+		source.Surroundings = c.Places
 		in.feed, _ = trace.NewFeed() // without one, it is as if there were no trace
 	}
 	in.asker = question.NewAsker(ctx, source)
 	in.paths = watchlist.New(in.asker)
-	outputs := s.job("").outputs()
-	in.declared = glob.NewSet(slices.Concat(outputs.Globs, outputs.Except))
-	s.watched = in
-
 	in.addExecutable()
-	if in.addTrees(s.job("").declaredInputs()); in.guesses() {
+	if in.addTrees(c.Declared); in.guesses() {
 		// No one can tell who writes, so for now only what git would track counts.
-		selections := s.job("").treeAndSpared()
+		selections := slices.Clone(c.Whole)
 		for i := range selections {
 			selections[i].Gitignore = true
 		}
@@ -78,9 +70,9 @@ func (w *watch) newInputs(ctx context.Context, s *Session) *inputs {
 }
 
 // guesses reports whether neither a trace nor -i says what the inputs are.
-func (in *inputs) guesses() bool { return in.feed == nil && len(in.session.command.Inputs) == 0 }
+func (in *Inputs) guesses() bool { return in.feed == nil && len(in.Declared) == 0 }
 
-func (in *inputs) close() {
+func (in *Inputs) close() {
 	in.paths.Close()
 	in.asker.Close()
 	if in.feed != nil {
@@ -88,23 +80,28 @@ func (in *inputs) close() {
 	}
 }
 
-// starting is called by the session, and returns where the tracer is to report.
-func (in *inputs) starting() *trace.Feed {
+// Starting comes just before the command starts, and returns where the tracer is to report.
+func (in *Inputs) Starting() *trace.Feed {
 	in.began = time.Now()
 	close(in.started)
 	return in.feed
 }
 
+// Reported takes the trace, once the command has ended.
+func (in *Inputs) Reported(report *trace.Report) {
+	in.whole = !slices.ContainsFunc(report.Gaps, in.hidesReads)
+}
+
 // conclude adds what is known only once the run has ended.
-func (in *inputs) conclude() {
+func (in *Inputs) conclude() {
 	in.takeNews()
 	in.addNews()
 	in.paths.Ended()
 	blind := in.addResult()
 	// The new trees come first, so that no moment is covered by neither.
 	running := len(in.trees)
-	if c := &in.session.command; blind && (len(c.Inputs) == 0 || c.Depfile != "") {
-		in.addTrees(in.session.job("").treeAndSpared())
+	if blind && (len(in.Declared) == 0 || in.HasDepfile) {
+		in.addTrees(in.Whole)
 	}
 	if in.acceptOwnWrites(in.trees[:running]) && in.guesses() {
 		in.trees = in.trees[running:]
@@ -113,7 +110,7 @@ func (in *inputs) conclude() {
 }
 
 // await returns when the inputs have changed and come to rest, or ctx is done.
-func (in *inputs) await(ctx context.Context) Trigger {
+func (in *Inputs) await(ctx context.Context) Trigger {
 	for ctx.Err() == nil {
 		found := in.differences(true)
 		if len(found) == 0 {
@@ -136,7 +133,7 @@ func (in *inputs) await(ctx context.Context) Trigger {
 }
 
 // awaitDifference returns when something may differ.
-func (in *inputs) awaitDifference(ctx context.Context) {
+func (in *Inputs) awaitDifference(ctx context.Context) {
 	ctx, found := context.WithCancel(ctx)
 	var waits sync.WaitGroup
 	defer waits.Wait()
@@ -160,7 +157,7 @@ func (in *inputs) awaitDifference(ctx context.Context) {
 	}
 }
 
-func (in *inputs) awaitPaths(ctx context.Context, interval time.Duration) {
+func (in *Inputs) awaitPaths(ctx context.Context, interval time.Duration) {
 	ctx, cancel := context.WithCancel(ctx)
 	var listener sync.WaitGroup
 	if in.feed != nil {
@@ -187,7 +184,7 @@ func pause(ctx context.Context, d time.Duration) (whole bool) {
 }
 
 // differences looks at the paths, and at the trees if asked, and returns what counts in path order.
-func (in *inputs) differences(withTrees bool) (found []watchlist.Difference) {
+func (in *Inputs) differences(withTrees bool) (found []watchlist.Difference) {
 	in.takeNews()
 	in.addNews()
 	in.paths.Refresh(in.ctx)
@@ -200,7 +197,7 @@ func (in *inputs) differences(withTrees bool) (found []watchlist.Difference) {
 	in.takeNews() // which now has every write of the command's that those looks have seen
 	for _, d := range in.paths.Differences() {
 		if !in.waives(d.Path) {
-			d.Path = fspath.Relative(in.root, d.Path)
+			d.Path = fspath.Relative(in.Root, d.Path)
 			found = append(found, d)
 		}
 	}
@@ -210,11 +207,10 @@ func (in *inputs) differences(withTrees bool) (found []watchlist.Difference) {
 }
 
 // waives reports whether an absolute path is never an input.
-func (in *inputs) waives(path string) bool {
-	s := in.session
-	if _, name := fspath.Split(path); name == statefile.FolderName || s.screen.isRedirectedTo(path) {
+func (in *Inputs) waives(path string) bool {
+	if _, name := fspath.Split(path); name == statefile.FolderName || in.IsStream(path) {
 		return true
 	}
-	rel, inside := fspath.Below(in.root, path)
-	return s.tracing != nil && (s.tracing.places().Waives(path) || inside && s.job("").unstored().Covers(rel))
+	rel, inside := fspath.Below(in.Root, path)
+	return in.Places != nil && (in.Places.Waives(path) || inside && in.Unstored.Covers(rel))
 }

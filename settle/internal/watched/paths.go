@@ -1,4 +1,4 @@
-package command
+package watched
 
 import (
 	"path/filepath"
@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/fsclock/fsclock/settle"
-	"github.com/fsclock/fsclock/settle/internal/backstage"
 	"github.com/fsclock/fsclock/settle/internal/disk"
 	"github.com/fsclock/fsclock/settle/internal/fspath"
 	"github.com/fsclock/fsclock/settle/internal/question"
@@ -15,19 +14,18 @@ import (
 )
 
 // addExecutable adds the program, and every place where another of its name might be found.
-func (in *inputs) addExecutable() {
-	s := in.session
-	if name := s.command.Args[0]; name == filepath.Base(name) {
-		for _, folder := range filepath.SplitList(s.environment.Path) {
-			in.addThroughLinks(filepath.Join(folder, name), question.Entry)
+func (in *Inputs) addExecutable() {
+	if in.Name == filepath.Base(in.Name) {
+		for _, folder := range filepath.SplitList(in.SearchPath) {
+			in.addThroughLinks(filepath.Join(folder, in.Name), question.Entry)
 		}
 	}
-	in.addThroughLinks(s.tool.path, question.Bytes)
+	in.addThroughLinks(in.Executable, question.Bytes)
 }
 
 // addThroughLinks adds a path as it is now, and what it leads to.
-func (in *inputs) addThroughLinks(path string, kind question.Kind) {
-	folder, name := filepath.Split(in.session.root.abs(path))
+func (in *Inputs) addThroughLinks(path string, kind question.Kind) {
+	folder, name := filepath.Split(disk.Join(in.Dir, filepath.ToSlash(path)))
 	entry := filepath.Join(fspath.Real(folder), name)
 	in.paths.Add(filepath.ToSlash(entry), kind, nil)
 	if kind == question.Bytes {
@@ -36,7 +34,7 @@ func (in *inputs) addThroughLinks(path string, kind question.Kind) {
 }
 
 // takeNews marks at once what the command is writing. The rest needs a look, so it waits for addNews.
-func (in *inputs) takeNews() {
+func (in *Inputs) takeNews() {
 	if in.feed == nil {
 		return
 	}
@@ -51,14 +49,14 @@ func (in *inputs) takeNews() {
 }
 
 // maybeSource reports whether a file that the command rewrites, as a formatter does, may be one that people edit.
-func (in *inputs) maybeSource(path string) bool {
-	rel, inside := fspath.Below(in.root, path)
+func (in *Inputs) maybeSource(path string) bool {
+	rel, inside := fspath.Below(in.Root, path)
 	return inside && !strings.Contains("/"+rel, "/.git/") && !in.waives(path)
 }
 
-func (in *inputs) addNews() {
+func (in *Inputs) addNews() {
 	for _, p := range in.news {
-		if in.paths.Owns(p.Name) || in.session.tracing.places().Waives(p.Name) {
+		if in.paths.Owns(p.Name) || in.Places.Waives(p.Name) {
 			continue
 		}
 		seen, kind := witness.StateOf(p.Before), question.Entry
@@ -80,23 +78,19 @@ func (in *inputs) addNews() {
 
 // addResult adds what the result depends on, unless the feed has told all that. It
 // reports whether the command may have read files that no one saw.
-func (in *inputs) addResult() (blind bool) {
-	var d details
-	if in.result.Value.details != nil {
-		d = *in.result.Value.details
+func (in *Inputs) addResult() (blind bool) {
+	if !in.began.IsZero() && in.feed != nil {
+		return !in.whole
 	}
-	if e := d.execution; e != nil && in.feed != nil {
-		return !e.reported || slices.ContainsFunc(e.gaps, in.hidesReads)
+	for _, file := range in.Record.After {
+		in.paths.Own(disk.Join(in.Root, file.Path), false)
 	}
-	for _, file := range d.outputs.After {
-		in.paths.Own(disk.Join(in.root, file.Path), false)
-	}
-	for _, file := range d.outputs.Replaced {
-		in.paths.Own(disk.Join(in.root, file.Path), file.Source)
+	for _, file := range in.Record.Replaced {
+		in.paths.Own(disk.Join(in.Root, file.Path), file.Source)
 	}
 	in.paths.Ended()
 
-	seen := slices.DeleteFunc(slices.Clone(backstage.Seen(in.result)), func(o question.Observation) bool { return !in.addQuestion(o.Question) })
+	seen := slices.DeleteFunc(slices.Clone(in.Seen), func(o question.Observation) bool { return !in.addQuestion(o.Question) })
 	// The paths were taken as they are now, which may already differ from what the result holds for.
 	for _, difference := range in.asker.Replay(seen) {
 		if difference.Now.Err == nil {
@@ -109,19 +103,19 @@ func (in *inputs) addResult() (blind bool) {
 }
 
 // hidesReads reports whether another process may have read files for the command.
-func (in *inputs) hidesReads(gap trace.Gap) bool {
+func (in *Inputs) hidesReads(gap trace.Gap) bool {
 	switch gap.Kind {
 	case trace.GapSpecial, trace.GapTerminal, trace.GapSignals:
 		return false
 	}
-	return gap.Kind != trace.GapSocket || !in.session.tracing.places().Waives(gap.Subject)
+	return gap.Kind != trace.GapSocket || !in.Places.Waives(gap.Subject)
 }
 
 // addQuestion reports whether the question is about paths. The trees cover those about selections.
-func (in *inputs) addQuestion(q question.Question) bool {
+func (in *Inputs) addQuestion(q question.Question) bool {
 	switch q.Kind {
 	case question.File, question.Content:
-		in.addThroughLinks(filepath.FromSlash(q.Name), question.Bytes)
+		in.addThroughLinks(q.Name, question.Bytes)
 	case question.Bytes, question.TimedBytes:
 		in.paths.Add(in.absolute(q.Topic()), question.Bytes, nil)
 	case question.Stamp:
@@ -131,11 +125,11 @@ func (in *inputs) addQuestion(q question.Question) bool {
 	case question.Names:
 		in.paths.AddListing(in.ctx, in.absolute(q.Topic()), nil)
 	case question.Program:
-		for _, folder := range in.session.tracing.Searched() {
+		for _, folder := range in.Places.Searched() {
 			in.paths.Add(disk.Join(folder, q.Name), question.Entry, nil)
 		}
 	case question.Above:
-		for folder := in.root; folder != "/"; {
+		for folder := in.Root; folder != "/"; {
 			folder = fspath.Dir(folder)
 			in.paths.Add(disk.Join(folder, q.Name), question.Entry, nil)
 		}
@@ -146,12 +140,12 @@ func (in *inputs) addQuestion(q question.Question) bool {
 }
 
 // absolute takes a path from the root, which has no symlink for ".." to cross, or a topic in the home folder.
-func (in *inputs) absolute(path string) string {
-	if rest, inHome := fspath.Below("~", path); inHome && in.session.tracing != nil && in.session.command.Pure {
-		return disk.Join(in.session.tracing.Home(), rest)
+func (in *Inputs) absolute(path string) string {
+	if rest, inHome := fspath.Below("~", path); inHome && in.Places != nil && in.Places.Pure {
+		return disk.Join(in.Places.Home(), rest)
 	}
 	if !disk.IsAbs(path) {
-		path = filepath.ToSlash(filepath.Join(in.root, path))
+		path = filepath.ToSlash(filepath.Join(in.Root, path))
 	}
 	return path
 }
