@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -56,7 +57,7 @@ func (t taskBackstage) KeepLocal() {
 
 type cacheBackstage struct{ *Cache }
 
-func (c cacheBackstage) OpenBlobs() (shelf.BlobFolder, error) { return c.dir.Files().OpenBlobs() }
+func (c cacheBackstage) OpenBlobs() (shelf.BlobFolder, error) { return c.dir.Files.OpenBlobs() }
 
 func (c cacheBackstage) Restored(result store.Key, name string, blob store.Blob) {
 	c.narrator.RestoredPart(result, name, blob)
@@ -73,8 +74,8 @@ func (c cacheBackstage) Holds(ctx context.Context, name, subject string) (holds 
 	b := batch[[]byte]{rule: new(Rule[[]byte]), bound: c.ruleNamed(name), run: newRun(ctx, c.Cache), cache: c.Cache}
 	defer b.run.finish()
 	b.run.ownSetsOnly = true
-	l := b.newLookup(subject, nil)
-	if b.look(l); l.found != nil {
+	l := b.look(b.newLookup(subject, nil))
+	if l.found != nil {
 		return true, nil
 	}
 	for _, reason := range l.miss.reasons(subject) {
@@ -90,7 +91,7 @@ func (c cacheBackstage) Supersede(ctx context.Context, name, subject string, kee
 	}
 	run := newRun(ctx, c.Cache)
 	defer run.finish()
-	search := search{run: run, rule: rule, subject: subject, task: stored.TaskKey(rule.key, subject), expected: rule.expected(subject)}
+	search := search{run: run, rule: rule, subject: subject, expected: rule.expected(subject)}
 	for set := range search.sets(c.local) {
 		if found, _ := search.fetch(c.local, set); found != nil && found.Key != keep {
 			if err := c.dir.Remove(found.Key); err != nil {
@@ -102,15 +103,13 @@ func (c cacheBackstage) Supersede(ctx context.Context, name, subject string, kee
 	return nil
 }
 
-func (c cacheBackstage) UnpinAll(ctx context.Context) (int, error) {
+func (c cacheBackstage) UnpinAll(ctx context.Context) error {
 	if !c.enabled() {
-		return 0, errDisabled
+		return errDisabled
 	}
 	pins, err := c.dir.Pins()
-	for i, key := range pins {
-		if err := c.Unpin(ctx, key); err != nil {
-			return i, err
-		}
+	for _, key := range pins {
+		err = cmp.Or(err, c.Unpin(ctx, key))
 	}
-	return len(pins), err
+	return err
 }

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 	"time"
@@ -23,7 +24,6 @@ type batch[T any] struct {
 	bound *boundRule
 	run   *run
 	cache *Cache
-	dry   bool // look, but change nothing
 
 	subjects []string
 	// plain has a row for each plain hit: one that holds, and needs nothing from
@@ -47,20 +47,17 @@ type decoded[T any] struct {
 
 func newBatch[T any](rule *Rule[T], run *run) (*batch[T], error) {
 	bound, err := run.cache.bound(rule)
-	if err != nil {
-		return nil, err
+	if err == nil && bound == nil {
+		err = fmt.Errorf("cache: rule %q is not in Options.Rules", rule.Name)
 	}
-	if bound == nil {
-		return nil, fmt.Errorf("cache: rule %q is not in Options.Rules", rule.Name)
-	}
-	return &batch[T]{rule: rule, bound: bound, run: run, cache: run.cache}, run.ctx.Err()
+	return &batch[T]{rule: rule, bound: bound, run: run, cache: run.cache}, cmp.Or(err, run.ctx.Err())
 }
 
 // consults reports whether stored results are looked for at all.
 func (b *batch[T]) consults() bool { return b.bound.table != nil && !b.cache.opts.Force }
 
 func (b *batch[T]) newLookup(subject string, caller *Task) *lookup[T] {
-	l := &lookup[T]{subject: subject, caller: caller}
+	l := &lookup[T]{search: search{run: b.run, rule: b.bound, subject: subject}, caller: caller}
 	if b.consults() {
 		l.last, l.expected = b.bound.table.Last(subject), b.bound.expected(subject)
 	}
@@ -133,9 +130,7 @@ func (b *batch[T]) decode(from, to int) *[]decoded[T] {
 // lookup returns subject i's lookup, once its result has been looked for.
 func (b *batch[T]) lookup(i int) *lookup[T] {
 	if b.plain.Has(i) { // but its value did not decode, or does not fit
-		l := b.newLookup(b.subjects[i], nil)
-		b.look(l)
-		return l
+		return b.look(b.newLookup(b.subjects[i], nil))
 	}
 	w, from, to := b.windowOf(i)
 	w.looking.Do(func() { w.lookups = b.lookAll(from, to) })
@@ -190,8 +185,7 @@ func (b *batch[T]) complete(i int, result *Result[T]) (plain bool, err error) {
 	default: // another result may fit
 		l := b.newLookup(b.subjects[i], nil)
 		l.refused, l.refusal = []store.Key{result.Key()}, refusal
-		b.look(l)
-		*result, err = b.finish(l)
+		*result, err = b.finish(b.look(l))
 	}
 	return false, err
 }

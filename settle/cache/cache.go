@@ -97,7 +97,7 @@ func (c *Cache) openStores() {
 		c.remote = guard.New(c.opts.Remote, guard.Options{
 			Failed:    func(err error) { c.warn(&c.warnedRemote, fmt.Errorf("going on without the remote cache: %w", err)) },
 			MayHang:   c.opts.Settle.Workers != 1,
-			MaxResult: max(c.maxSize(), defaultMaxSize),
+			MaxResult: max(c.opts.MaxSize, defaultMaxSize),
 			Progress:  c.opts.Progress,
 		})
 	}
@@ -120,7 +120,7 @@ func (c *Cache) startFacts(ctx context.Context) {
 		opts.Store = c.dir
 	}
 	var err error
-	if c.narrator, err = narrate.Start(ctx, c.opts.Facts, opts); err != nil && ctx.Err() == nil {
+	if c.narrator, err = narrate.Start(ctx, c.opts.Facts, opts); ctx.Err() == nil {
 		c.warnLocal(c.storeFolder, err)
 	}
 }
@@ -131,8 +131,11 @@ func (c *Cache) warn(once *sync.Once, err error) {
 	}
 }
 
+// warnLocal does nothing for a nil error.
 func (c *Cache) warnLocal(folder *statefile.Folder, err error) {
-	c.warn(&c.warnedLocal, fmt.Errorf("cache: %w; results are not affected; if this persists, delete %s", err, folder.Path()))
+	if err != nil {
+		c.warn(&c.warnedLocal, fmt.Errorf("cache: %w; results are not affected; if this persists, delete %s", err, folder.Path()))
+	}
 }
 
 func (c *Cache) enabled() bool { return c.disabled == "" }
@@ -176,32 +179,26 @@ func (c *Cache) Close() (err error) {
 
 // saveState writes the index and the tables side by side.
 func (c *Cache) saveState() (ok bool) {
-	var failures [2]error
-	parallel.Do(c.opts.workers(), len(failures), func(i int) {
+	parallel.Do(c.opts.workers(), 2, func(i int) {
 		if i == 0 {
-			failures[i] = c.saveTables()
+			ok = c.saveTables()
 		} else {
-			failures[i] = c.index.Save()
+			c.warnLocal(c.indexFolder, c.index.Save())
 		}
 	})
-	if failures[0] != nil {
-		c.warnLocal(c.tables.Files, failures[0])
-	}
-	if failures[1] != nil {
-		c.warnLocal(c.indexFolder, failures[1])
-	}
 	_, writesFailed := c.local.GivenUp()
-	return failures[0] == nil && !writesFailed
+	return ok && !writesFailed
 }
 
-func (c *Cache) saveTables() error {
-	var failures []error
+func (c *Cache) saveTables() (ok bool) {
+	var failures error
 	for _, rule := range c.rules.Load().byName {
 		if rule.table != nil {
 			written, err := rule.table.Save()
 			c.local.Written.Add(written)
-			failures = append(failures, err)
+			failures = errors.Join(failures, err)
 		}
 	}
-	return errors.Join(failures...)
+	c.warnLocal(c.tables.Files, failures)
+	return failures == nil
 }

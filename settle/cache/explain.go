@@ -60,15 +60,9 @@ func explain(d question.Difference) (reasons []Reason) {
 	case d.Was.Kind == question.Time || d.Was.Kind == question.Times:
 		return []Reason{{Cause: TimeChanged, Name: d.Was.Topic()}}
 	}
+	causeOf := map[settle.Op]Cause{settle.Added: FileAdded, settle.Removed: FileRemoved}
 	for _, change := range d.Changes() {
-		reason := Reason{Cause: FileChanged, Name: change.Path}
-		switch change.Op {
-		case settle.Added:
-			reason.Cause = FileAdded
-		case settle.Removed:
-			reason.Cause = FileRemoved
-		}
-		reasons = append(reasons, reason)
+		reasons = append(reasons, Reason{Cause: cmp.Or(causeOf[change.Op], FileChanged), Name: change.Path})
 	}
 	return reasons
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
-	"time"
 
 	"github.com/fsclock/fsclock/settle/cachefact"
 	"github.com/fsclock/fsclock/settle/internal/evict"
@@ -31,17 +29,8 @@ func (c *Cache) GC(ctx context.Context) (GCReport, error) {
 	if !c.enabled() {
 		return GCReport{}, errDisabled
 	}
-	if err := c.saveTables(); err != nil {
-		c.warnLocal(c.tables.Files, err)
-	}
-	return c.collect(ctx, c.maxSize())
-}
-
-func (c *Cache) maxSize() int64 {
-	if c.opts.MaxSize < 0 {
-		return math.MaxInt64
-	}
-	return c.opts.MaxSize
+	c.saveTables()
+	return c.collect(ctx, c.opts.MaxSize)
 }
 
 // trimIfDue collects daily, or sooner once the running total passes the cap.
@@ -52,24 +41,18 @@ func (c *Cache) trimIfDue() {
 	}
 	now := c.now()
 	size, collected := c.dir.Usage(now)
-	if size += written; size <= c.maxSize() && now.Sub(collected).Abs() < evict.RefreshEvery {
-		c.writeUsage(size, collected)
+	if size += written; size <= c.opts.MaxSize && now.Sub(collected).Abs() < evict.RefreshEvery {
+		c.warnLocal(c.storeFolder, c.dir.SetUsage(size, collected))
 		return
 	}
-	target := c.maxSize() - c.maxSize()/5 // room for many runs before the next collection
+	target := c.opts.MaxSize - c.opts.MaxSize/5 // room for many runs before the next collection
 	report, err := c.collect(context.Background(), target)
 	switch {
 	case err != nil:
 		c.warnLocal(c.storeFolder, err)
 	case report.Removed > 0 && written > target && report.Size < written:
 		c.warn(&c.warnedSize, fmt.Errorf("cache: this run stored %d bytes, too much for the store's cap of %d, "+
-			"so some of it was evicted at once and will run again: raise the cap", written, c.maxSize()))
-	}
-}
-
-func (c *Cache) writeUsage(size int64, collected time.Time) {
-	if err := c.dir.SetUsage(size, collected); err != nil {
-		c.warnLocal(c.storeFolder, err)
+			"so some of it was evicted at once and will run again: raise the cap", written, c.opts.MaxSize))
 	}
 }
 
@@ -85,17 +68,17 @@ func (c *Cache) collect(ctx context.Context, target int64) (GCReport, error) {
 		return GCReport{}, err
 	}
 	now := c.now()
-	evicted, before, after, err := held.Collect(ctx, evict.Caps{Size: c.maxSize(), Target: target, Age: c.opts.MaxAge}, now)
+	evicted, before, after, err := held.Collect(ctx, evict.Caps{Size: c.opts.MaxSize, Target: target, Age: c.opts.MaxAge}, now)
 	c.narrator.Removed(cachefact.RemovedPrune, evicted...)
 	c.narrator.Reconcile(ctx, held)
-	c.tables.Trim(c.maxSize()/tableShare, held.HasResult)
+	c.tables.Trim(c.opts.MaxSize/tableShare, held.HasResult)
 	for _, rule := range c.rules.Load().byName {
 		if rule.table != nil {
 			rule.table.Forget()
 		}
 	}
 	if before > 0 {
-		c.writeUsage(after, now)
+		c.warnLocal(c.storeFolder, c.dir.SetUsage(after, now))
 	}
 	c.local.Written.Store(0)
 	report := GCReport{Removed: len(evicted), Size: after, Freed: before - after}

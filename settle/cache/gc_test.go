@@ -83,9 +83,7 @@ func TestPins(t *testing.T) {
 	}
 	expect(w, rule, "a", fromStore) // its blob was shared with the evicted result
 	w.session(nil, func(c *cache.Cache) {
-		if n, err := backstage.OfCache(c).UnpinAll(t.Context()); n != 1 || err != nil {
-			t.Errorf("UnpinAll = %d, %v", n, err)
-		}
+		w.check(backstage.OfCache(c).UnpinAll(t.Context()))
 	})
 	if got := w.gc(); got.Results != 0 || got.Size != 0 {
 		t.Errorf("%+v", got)

@@ -1,6 +1,8 @@
 package cache
 
 import (
+	"cmp"
+
 	"github.com/fsclock/fsclock/settle/internal/lastresult"
 	"github.com/fsclock/fsclock/settle/internal/question"
 	"github.com/fsclock/fsclock/settle/internal/wire"
@@ -25,18 +27,9 @@ func keyPart(cause Cause, name, value string) KeyPart {
 
 // sumWith ends a key with its parts.
 func sumWith(key wire.Key, parts []KeyPart) [32]byte {
+	tags := map[Cause]string{ArgumentChanged: "argument", VariableChanged: "variable"}
 	for _, p := range parts {
-		key = key.Digest(partTag(Cause(p.part.Cause)), p.part.Sum)
+		key = key.Digest(cmp.Or(tags[Cause(p.part.Cause)], "setting"), p.part.Sum)
 	}
 	return key.Sum()
-}
-
-func partTag(cause Cause) string {
-	switch cause {
-	case ArgumentChanged:
-		return "argument"
-	case VariableChanged:
-		return "variable"
-	}
-	return "setting"
 }

@@ -16,10 +16,9 @@ import (
 
 // lookup is the search for the result of a task that is not a plain hit.
 type lookup[T any] struct {
-	subject  string
-	caller   *Task
-	last     *stored.Result // the task's last result in this root, if any
-	expected []question.Question
+	search
+	caller *Task
+	last   *stored.Result // the task's last result in this root, if any
 
 	found   *stored.Result // a result that holds now, if any
 	origin  origin
@@ -40,38 +39,34 @@ func (b *batch[T]) uncached() *Reason {
 	return nil
 }
 
-// look asks the table, then the stores.
-func (b *batch[T]) look(l *lookup[T]) {
-	l.miss = miss{table: b.bound.table, reason: b.uncached()}
-	if !b.consults() {
-		if l.miss.reason == nil {
-			l.miss.reason = &Reason{Cause: Forced}
-		}
-		return
+// look asks the table, then the stores. It returns l.
+func (b *batch[T]) look(l *lookup[T]) *lookup[T] {
+	if l.miss = (miss{table: b.bound.table, reason: l.refusal}); !b.consults() {
+		l.miss.reason = cmp.Or(b.uncached(), &Reason{Cause: Forced})
+		return l
 	}
-	l.miss.reason = l.refusal
 	if l.last != nil {
 		if l.miss.changes = b.run.asker.Replay(l.last.Seen); len(l.miss.changes) == 0 {
 			if last := b.refresh(l.subject, l.last); last != nil && b.take(l, last, fromTable, b.cache.local) {
-				return
+				return l
 			}
 			l.miss.reason = cmp.Or(l.miss.reason, &Reason{Cause: Unavailable})
 		}
 	}
-	search := search{run: b.run, rule: b.bound, subject: l.subject, task: stored.TaskKey(b.bound.key, l.subject), expected: l.expected, dry: b.dry}
-	search.stores(func(found *stored.Result, origin origin, source store.Store) bool {
+	l.stores(func(found *stored.Result, origin origin, source store.Store) bool {
 		return b.take(l, found, origin, source)
 	})
-	if l.found != nil && !b.dry {
+	if l.found != nil && !b.run.dry {
 		b.bound.table.Put(l.subject, l.found)
 	}
+	return l
 }
 
 // refresh tells the store, at most daily, that a last result is in use. It
 // returns nil if the store no longer has it.
 func (b *batch[T]) refresh(subject string, last *stored.Result) *stored.Result {
 	now := b.cache.now()
-	if b.dry || !b.needs(last, now).refresh {
+	if b.run.dry || !b.needs(last, now).refresh {
 		return last
 	}
 	if _, err := b.cache.markUsed(last.Key); err != nil {

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"cmp"
+	"math"
 	"os"
 	"runtime"
 	"time"
@@ -62,7 +63,9 @@ type Options struct {
 
 func (o Options) withDefaults() Options {
 	o.Jobs = max(1, cmp.Or(o.Jobs, o.Settle.Workers, runtime.GOMAXPROCS(0)))
-	o.MaxSize = cmp.Or(o.MaxSize, defaultMaxSize)
+	if o.MaxSize = cmp.Or(o.MaxSize, defaultMaxSize); o.MaxSize < 0 {
+		o.MaxSize = math.MaxInt64
+	}
 	o.MaxAge = cmp.Or(o.MaxAge, defaultMaxAge)
 	if o.LookupEnv == nil {
 		o.LookupEnv = os.LookupEnv

@@ -10,31 +10,21 @@ import (
 // Pin keeps the result with a Result.Key, and its parts, whatever the caps. It
 // fails with store.ErrNotFound if the local store does not have that result.
 func (c *Cache) Pin(ctx context.Context, key store.Key) error {
-	if !c.enabled() {
-		return errDisabled
-	}
-	_, err := c.dir.Result(ctx, key)
-	if err == nil {
-		err = c.dir.Pin(ctx, key)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot pin result %s: %w", key, err)
-	}
-	c.narrator.Pinned(key, true)
-	return nil
+	return c.setPinned(ctx, key, true, "pin")
 }
 
 // Unpin leaves a result to the caps again.
 func (c *Cache) Unpin(ctx context.Context, key store.Key) error {
+	return c.setPinned(ctx, key, false, "unpin")
+}
+
+func (c *Cache) setPinned(ctx context.Context, key store.Key, pinned bool, verb string) error {
 	if !c.enabled() {
 		return errDisabled
 	}
-	if err := ctx.Err(); err != nil {
-		return err
+	if err := c.dir.SetPinned(ctx, key, pinned); err != nil {
+		return fmt.Errorf("cannot %s result %s: %w", verb, key, err)
 	}
-	if err := c.dir.Unpin(key); err != nil {
-		return fmt.Errorf("cannot unpin result %s: %w", key, err)
-	}
-	c.narrator.Pinned(key, false)
+	c.narrator.Pinned(key, pinned)
 	return nil
 }

@@ -1,7 +1,6 @@
 package cache
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -31,7 +30,7 @@ func (r *Rule[T]) Plan(ctx context.Context, c *Cache, candidates []string) (Plan
 	if err != nil {
 		return Plan[T]{}, err
 	}
-	b.dry = true
+	run.dry = true
 	b.begin(candidates)
 	var plan Plan[T]
 	var unknown []string // the candidates with no last result
@@ -69,14 +68,10 @@ func (p *Plan[T]) add(l *lookup[T], verify bool) {
 
 func (r *run) changedFiles(differences []question.Difference, unknown []string) []settle.Change {
 	ops := map[string]settle.Op{}
+	opOf := map[Cause]settle.Op{FileAdded: settle.Added, FileRemoved: settle.Removed, FileChanged: settle.Modified, Unreadable: settle.Modified}
 	for _, reason := range explainAll(differences) {
-		switch reason.Cause {
-		case FileAdded:
-			ops[reason.Name] = settle.Added
-		case FileRemoved:
-			ops[reason.Name] = settle.Removed
-		case FileChanged, Unreadable:
-			ops[reason.Name] = settle.Modified
+		if op, isFile := opOf[reason.Cause]; isFile {
+			ops[reason.Name] = op
 		}
 	}
 	for _, subject := range unknown {
@@ -86,7 +81,7 @@ func (r *run) changedFiles(differences []question.Difference, unknown []string) 
 		}
 	}
 	var changed []settle.Change
-	for _, path := range slices.SortedFunc(maps.Keys(ops), cmp.Compare) {
+	for _, path := range slices.Sorted(maps.Keys(ops)) {
 		changed = append(changed, settle.Change{Op: ops[path], Path: path})
 	}
 	return changed

@@ -21,10 +21,9 @@ func (r *run) publishAs(task *Task, done *stored.Result) error {
 	if len(parts) == 0 {
 		return nil
 	}
-	errs := []error{r.publish(task.rule, parts[0])}
-	if errs[0] == nil {
-		errs = make([]error, len(parts)-1)
-		parallel.Do(r.cache.opts.workers(), len(errs), func(i int) { errs[i] = r.publish(task.rule, parts[1+i]) })
+	errs := make([]error, len(parts))
+	if errs[0] = r.publish(task.rule, parts[0]); errs[0] == nil {
+		parallel.Do(r.cache.opts.workers(), len(parts)-1, func(i int) { errs[1+i] = r.publish(task.rule, parts[1+i]) })
 	}
 	return cmp.Or(errs...)
 }
@@ -68,23 +67,18 @@ func (r *run) publish(rule *boundRule, done *stored.Result) error {
 	}
 	c.counts.writes.Add(1)
 	rule.table.Put(subject, done)
-	if done.Pure && c.remote != nil && c.remote.Writable() {
-		r.inBackground(func() { // the remote's guard reports its own failure
-			if c.remote.Copy(r.outer, c.local, done.Key, entry) == nil && list(r.outer, c.remote) == nil {
-				c.narrator.Shared(done)
-			}
-		})
-	}
-	return nil
-}
-
-func (r *run) inBackground(work func()) {
-	if r.cache.opts.remoteWorkers() == 1 {
-		work()
-		return
-	}
-	r.uploads.Go(func() error {
-		work()
+	if !done.Pure || c.remote == nil || !c.remote.Writable() {
 		return nil
-	})
+	}
+	upload := func() error { // the remote's guard reports its own failure
+		if c.remote.Copy(r.outer, c.local, done.Key, entry) == nil && list(r.outer, c.remote) == nil {
+			c.narrator.Shared(done)
+		}
+		return nil
+	}
+	if c.opts.remoteWorkers() == 1 {
+		return upload()
+	}
+	r.uploads.Go(upload)
+	return nil
 }

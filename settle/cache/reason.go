@@ -1,5 +1,7 @@
 package cache
 
+import "strings"
+
 // Cause is the sort of a Reason.
 type Cause uint8
 
@@ -35,10 +37,36 @@ const (
 // Its Name is a path or a selection.
 const TimeChanged = StoreFailed + 1
 
+// causes has each one's name, and its sentence, in which @ stands for Reason.Name.
+var causes = [...]struct{ name, sentence string }{
+	New:             {"new", "no earlier result"},
+	FileAdded:       {"file added", "@ was added"},
+	FileChanged:     {"file changed", "@ changed"},
+	FileRemoved:     {"file removed", "@ was removed"},
+	VariableChanged: {"variable changed", "variable @ changed"},
+	ArgumentChanged: {"argument changed", "argument @ changed"},
+	SettingChanged:  {"setting changed", "@ changed"},
+	Forced:          {"forced", "forced"},
+	Rejected:        {"rejected", "the stored result was not used"},
+	Unavailable:     {"unavailable", "the stored result was evicted or damaged"},
+	Undeclared:      {"undeclared", "rule @ declares no purity"},
+	Disabled:        {"disabled", "the cache is disabled (@)"},
+	InputChanged:    {"input changed", "@ changed during the run"},
+	Unreadable:      {"unreadable", "cannot read @"},
+	Impure:          {"impure", "the task used @"},
+	Declined:        {"declined", "@"},
+	Errored:         {"errored", "the task did not finish"},
+	NestedFailed:    {"nested call failed", "the nested rule @ failed"},
+	Unencodable:     {"unencodable", "the result cannot be stored as it is"},
+	StoreFailed:     {"store failed", "the store did not take the result"},
+	TimeChanged:     {"time changed", "a modification time in @ changed"},
+}
+
 func (c Cause) String() string {
-	return enumName(c, "new", "file added", "file changed", "file removed", "variable changed", "argument changed",
-		"setting changed", "forced", "rejected", "unavailable", "undeclared", "disabled",
-		"input changed", "unreadable", "impure", "declined", "errored", "nested call failed", "unencodable", "store failed", "time changed")
+	if int(c) < len(causes) {
+		return causes[c].name
+	}
+	return enumName(c)
 }
 
 // Reason says why a task ran, or why its result was not stored. It never holds
@@ -50,52 +78,12 @@ type Reason struct {
 }
 
 func (r Reason) String() string {
+	sentence := r.Cause.String()
+	if int(r.Cause) < len(causes) {
+		sentence = strings.Replace(causes[r.Cause].sentence, "@", r.Name, 1)
+	}
 	if r.Err != nil {
-		return r.sentence() + ": " + r.Err.Error()
+		return sentence + ": " + r.Err.Error()
 	}
-	return r.sentence()
-}
-
-func (r Reason) sentence() string {
-	switch r.Cause {
-	case New:
-		return "no earlier result"
-	case FileAdded:
-		return r.Name + " was added"
-	case FileChanged, SettingChanged:
-		return r.Name + " changed"
-	case TimeChanged:
-		return "a modification time in " + r.Name + " changed"
-	case FileRemoved:
-		return r.Name + " was removed"
-	case VariableChanged:
-		return "variable " + r.Name + " changed"
-	case ArgumentChanged:
-		return "argument " + r.Name + " changed"
-	case Rejected:
-		return "the stored result was not used"
-	case Unavailable:
-		return "the stored result was evicted or damaged"
-	case Undeclared:
-		return "rule " + r.Name + " declares no purity"
-	case Disabled:
-		return "the cache is disabled (" + r.Name + ")"
-	case InputChanged:
-		return r.Name + " changed during the run"
-	case Unreadable:
-		return "cannot read " + r.Name
-	case Impure:
-		return "the task used " + r.Name
-	case Declined:
-		return r.Name
-	case Errored:
-		return "the task did not finish"
-	case NestedFailed:
-		return "the nested rule " + r.Name + " failed"
-	case Unencodable:
-		return "the result cannot be stored as it is"
-	case StoreFailed:
-		return "the store did not take the result"
-	}
-	return r.Cause.String()
+	return sentence
 }

@@ -159,9 +159,7 @@ func (r *Rule[T]) Call(caller *Task, subject string) (value T, err error) {
 			return value, fmt.Errorf("cache: rule %q calls itself for %q", r.Name, subject)
 		}
 	}
-	l := b.newLookup(subject, caller)
-	b.look(l)
-	result, err := b.finish(l)
+	result, err := b.finish(b.look(b.newLookup(subject, caller)))
 	if err != nil {
 		return result.Value, err
 	}

@@ -19,6 +19,7 @@ type run struct {
 	cancel  context.CancelFunc
 	asker   *question.Asker
 	uploads errgroup.Group
+	dry     bool // look, but change nothing
 	sets    setlist.Lists
 	// ownSetsOnly leaves the usual sets alone, since one may ask the very question that this run is answering.
 	ownSetsOnly bool

@@ -19,10 +19,10 @@ type search struct {
 	run      *run
 	rule     *boundRule
 	subject  string
-	task     store.Key
 	expected []question.Question
-	dry      bool
 }
+
+func (s search) task() store.Key { return stored.TaskKey(s.rule.key, s.subject) }
 
 // stores offers take each result whose answers hold now, nearest first, until it takes one.
 func (s search) stores(take func(found *stored.Result, origin origin, blobs store.Store) bool) {
@@ -50,7 +50,7 @@ func (s search) sets(in *guard.Store) iter.Seq[[]question.Question] {
 		if s.expected != nil && !yield(s.expected) {
 			return
 		}
-		for set := range s.run.sets.Of(s.run.ctx, in, s.task) {
+		for set := range s.run.sets.Of(s.run.ctx, in, s.task()) {
 			if !isExpected(set, s.expected) && !slices.ContainsFunc(set, refused) && !yield(set) {
 				return
 			}
@@ -82,13 +82,13 @@ func (s search) fetch(from *guard.Store, set []question.Question) (*stored.Resul
 	if !ok {
 		return nil, store.Entry{}
 	}
-	key := stored.ResultKey(s.task, seen)
+	key := stored.ResultKey(s.task(), seen)
 	entry, err := from.Get(s.run.ctx, key)
 	var found *stored.Result
 	if err == nil {
 		found, err = stored.DecodeResult(entry)
 	}
-	if err == nil && found.Task() != s.task {
+	if err == nil && found.Task() != s.task() {
 		err = fmt.Errorf("%w: entry %s is another task's", store.ErrCorrupt, key)
 	}
 	if err != nil {
@@ -106,7 +106,7 @@ func (s search) fetch(from *guard.Store, set []question.Question) (*stored.Resul
 func (s search) local(set []question.Question) *stored.Result {
 	c := s.run.cache
 	found, _ := s.fetch(c.local, set)
-	if found == nil || s.dry {
+	if found == nil || s.run.dry {
 		return found
 	}
 	if used, err := c.markUsed(found.Key); err == nil {
@@ -123,7 +123,7 @@ func (s search) remote(set []question.Question) (*stored.Result, store.Store) {
 	if found == nil || !found.Pure {
 		return nil, nil
 	}
-	if s.dry {
+	if s.run.dry {
 		return found, c.remote
 	}
 	if err := c.local.Copy(ctx, c.remote, found.Key, entry); err != nil {
@@ -135,7 +135,7 @@ func (s search) remote(set []question.Question) (*stored.Result, store.Store) {
 	}
 	c.narrator.Stored(found, cachefact.OriginImported)
 	if !isExpected(set, s.expected) {
-		_ = s.run.sets.Add(ctx, c.local, s.task, set, true) // without it, the table and the remote still answer
+		_ = s.run.sets.Add(ctx, c.local, s.task(), set, true) // without it, the table and the remote still answer
 	}
 	return found, c.local
 }

@@ -117,7 +117,7 @@ func (t *Task) Attach(name string, content io.Reader) (Part, error) {
 		}
 	}
 	if _, err := io.Copy(io.Discard, source); err != nil {
-		t.spoil(&Reason{Cause: Unreadable, Name: name, Err: err})
+		t.spoil(unreadable(name, err))
 		return Part{}, err
 	}
 	part := Part{Name: name, Blob: source.Blob()}
@@ -145,7 +145,7 @@ func (t *Task) record(seen ...question.Observation) {
 		if earlier, asked := t.seen[o.Question]; !asked {
 			t.seen[o.Question] = o
 		} else if earlier.Answer != o.Answer && t.spoiled == nil {
-			t.spoiled = &Reason{Cause: InputChanged, Name: o.Topic()}
+			t.spoiled = changed(o.Topic())
 		}
 	}
 }
@@ -162,9 +162,7 @@ func (t *Task) inherit(nested *stored.Result) {
 func (t *Task) spoil(reason *Reason) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.spoiled == nil {
-		t.spoiled = reason
-	}
+	t.spoiled = cmp.Or(t.spoiled, reason)
 }
 
 // notStored says why this result will not be stored, if that is known yet.

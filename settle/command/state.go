@@ -39,7 +39,7 @@ func GC(ctx context.Context, dir string, opts cache.Options, unpin bool) (report
 	}
 	defer closeCache(c, opts)
 	if unpin {
-		if _, err := backstage.OfCache(c).UnpinAll(ctx); err != nil {
+		if err := backstage.OfCache(c).UnpinAll(ctx); err != nil {
 			return report, err
 		}
 	}

@@ -41,9 +41,9 @@ type Cache interface {
 	// Supersede removes from the local store a task's results whose answers hold now,
 	// but for one. A new result replaces only one that asked the same questions.
 	Supersede(ctx context.Context, rule, subject string, keep store.Key) error
-	// UnpinAll removes every pin, and says how many there were. A pinned result whose
+	// UnpinAll removes every pin. A pinned result whose
 	// inputs have since changed can be reached in no other way.
-	UnpinAll(context.Context) (int, error)
+	UnpinAll(context.Context) error
 	// Holds looks for a result that holds now, and counts nothing. Each reason is a cache.Reason.
 	Holds(ctx context.Context, rule, subject string) (holds bool, whyNot []fmt.Stringer)
 	// Surround must come before a run that meets a trace's questions.

@@ -110,7 +110,7 @@ func usageFormat() statefile.Format {
 // Usage gives an estimate: parallel writers may lose each other's additions,
 // which the daily collection puts right.
 func (s *Store) Usage(now time.Time) (size int64, collected time.Time) {
-	payload, err := s.files.Folder().Read(usageName, usageFormat())
+	payload, err := s.Files.Folder().Read(usageName, usageFormat())
 	if err != nil {
 		return 0, now
 	}
@@ -120,5 +120,5 @@ func (s *Store) Usage(now time.Time) (size int64, collected time.Time) {
 
 // SetUsage notes the store's size, and the time of its last collection.
 func (s *Store) SetUsage(size int64, collected time.Time) error {
-	return s.files.Folder().WriteBytes(usageName, usageFormat(), binary.AppendUvarint(binary.AppendUvarint(nil, uint64(size)), uint64(collected.Unix())))
+	return s.Files.Folder().WriteBytes(usageName, usageFormat(), binary.AppendUvarint(binary.AppendUvarint(nil, uint64(size)), uint64(collected.Unix())))
 }

@@ -72,7 +72,7 @@ func (s *Store) Inventory(ctx context.Context, workers int) (*Inventory, error) 
 // list gives the items of each of a folder's fans.
 func (v *Inventory) list(ctx context.Context, folder, suffix string, kind kind) ([][]Item, error) {
 	var fans []string
-	err := v.store.files.List(folder, func(_ disk.Dir, name string) {
+	err := v.store.Files.List(folder, func(_ disk.Dir, name string) {
 		if len(name) == 2 {
 			fans = append(fans, name)
 		}
@@ -82,7 +82,7 @@ func (v *Inventory) list(ctx context.Context, folder, suffix string, kind kind) 
 		if errs[i] = ctx.Err(); errs[i] != nil {
 			return
 		}
-		errs[i] = v.store.files.List(folder+"/"+fans[i], func(dir disk.Dir, name string) {
+		errs[i] = v.store.Files.List(folder+"/"+fans[i], func(dir disk.Dir, name string) {
 			key, ok := parseName(name, suffix)
 			if !ok || !strings.HasPrefix(name, fans[i]) {
 				return
@@ -102,8 +102,8 @@ func (v *Inventory) inTurn(ctx context.Context, n int, visit func(in *Store, i i
 	var failure error
 	var failed sync.Once
 	parallel.Chunks(v.workers, n, func(from, to int) {
-		in := storeOf(v.store.files.InOrder())
-		defer in.files.Close()
+		in := storeOf(v.store.Files.InOrder())
+		defer in.Files.Close()
 		for i := from; i < to && ctx.Err() == nil; i++ {
 			if err := visit(in, i); err != nil {
 				failed.Do(func() { failure = err })
@@ -178,8 +178,8 @@ func (v *Inventory) Results(yield func(int, Item) bool) {
 // Reread yields in full the wanted results that are still there, one at a time.
 func (v *Inventory) Reread(ctx context.Context, wanted func(store.Key) bool) iter.Seq2[int, *stored.Result] {
 	return func(yield func(int, *stored.Result) bool) {
-		in := storeOf(v.store.files.InOrder())
-		defer in.files.Close()
+		in := storeOf(v.store.Files.InOrder())
+		defer in.Files.Close()
 		for i, item := range v.Results {
 			if !wanted(item.Key) {
 				continue

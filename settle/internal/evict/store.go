@@ -18,16 +18,13 @@ import (
 // Store is the local store, with the calls that only its keeper needs.
 type Store struct {
 	*store.Dir
-	files *shelf.Shelf
+	Files *shelf.Shelf
 }
 
 // NewStore returns the store in a folder.
 func NewStore(folder *statefile.Folder) *Store { return storeOf(shelf.New(folder, false)) }
 
 func storeOf(files *shelf.Shelf) *Store { return &Store{(*store.Dir)(files), files} }
-
-// Files returns the store's shelf.
-func (s *Store) Files() *shelf.Shelf { return s.files }
 
 // RefreshEvery is how old an entry's time of last use must be before another
 // use moves it. It keeps a warm run from writing.
@@ -54,14 +51,14 @@ func parseName(name, suffix string) (key store.Key, ok bool) {
 // Refresh notes a use of an entry, unless one was noted within RefreshEvery. It
 // returns the time of use that now stands, and whether this call moved it.
 func (s *Store) Refresh(key store.Key) (used time.Time, moved bool, err error) {
-	err = s.files.Within("touch", shelf.EntryName(key), func(dir disk.Dir, name string) error {
+	err = s.Files.Within("touch", shelf.EntryName(key), func(dir disk.Dir, name string) error {
 		stat, err := dir.Lstat(name)
 		if err != nil {
 			return err
 		}
 		used = stat.Mtime.Time()
 		// In a store that we may only read, the entry is as good as ever.
-		if now := s.files.Folder().Disk().Clock().Now; now.Sub(used).Abs() >= RefreshEvery && dir.Touch(name, now) == nil {
+		if now := s.Files.Folder().Disk().Clock().Now; now.Sub(used).Abs() >= RefreshEvery && dir.Touch(name, now) == nil {
 			used, moved = now, true
 		}
 		return nil
@@ -70,24 +67,27 @@ func (s *Store) Refresh(key store.Key) (used time.Time, moved bool, err error) {
 }
 
 // Remove deletes an entry, if it is there, but not its blobs.
-func (s *Store) Remove(key store.Key) error { return s.files.Remove(shelf.EntryName(key)) }
+func (s *Store) Remove(key store.Key) error { return s.Files.Remove(shelf.EntryName(key)) }
 
-func (s *Store) removeBlob(sum store.Key) error { return s.files.Remove(shelf.BlobName(sum)) }
+func (s *Store) removeBlob(sum store.Key) error { return s.Files.Remove(shelf.BlobName(sum)) }
 
-func pinName(key store.Key) string { return shelf.PinsFolder + "/" + key.String() }
-
-// Pin keeps the entry with a key from being evicted.
-func (s *Store) Pin(ctx context.Context, key store.Key) error {
-	return s.files.Replace(ctx, pinName(key), strings.NewReader(""))
+// SetPinned says whether a result is kept from being evicted. Only one that is there can be pinned.
+func (s *Store) SetPinned(ctx context.Context, key store.Key, pinned bool) error {
+	name := shelf.PinsFolder + "/" + key.String()
+	if err := ctx.Err(); err != nil {
+		return err
+	} else if !pinned {
+		return s.Files.Remove(name)
+	} else if _, err := s.Result(ctx, key); err != nil {
+		return err
+	}
+	return s.Files.Replace(ctx, name, strings.NewReader(""))
 }
-
-// Unpin undoes Pin.
-func (s *Store) Unpin(key store.Key) error { return s.files.Remove(pinName(key)) }
 
 // Pins lists the pinned keys in order.
 func (s *Store) Pins() ([]store.Key, error) {
 	var pins []store.Key
-	err := s.files.List(shelf.PinsFolder, func(_ disk.Dir, name string) {
+	err := s.Files.List(shelf.PinsFolder, func(_ disk.Dir, name string) {
 		if key, ok := parseName(name, ""); ok {
 			pins = append(pins, key)
 		}
@@ -98,8 +98,8 @@ func (s *Store) Pins() ([]store.Key, error) {
 // AddBlob stores a stream whose name is known only once it has been read.
 func (s *Store) AddBlob(ctx context.Context, content io.Reader, named func() store.Blob) error {
 	temp := statefile.TempName()
-	if err := s.files.Replace(ctx, temp, content); err != nil {
+	if err := s.Files.Replace(ctx, temp, content); err != nil {
 		return err
 	}
-	return s.files.Within("write", shelf.BlobName(named().Sum), func(dir disk.Dir, name string) error { return statefile.Install(dir, temp, name) })
+	return s.Files.Within("write", shelf.BlobName(named().Sum), func(dir disk.Dir, name string) error { return statefile.Install(dir, temp, name) })
 }

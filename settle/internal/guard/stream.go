@@ -29,8 +29,6 @@ func (s *Stream) Read(p []byte) (n int, _ error) {
 	return n, s.end
 }
 
-func (s *Stream) failed() bool { return s.end != nil && s.end != io.EOF }
-
 // Blob names the bytes that have been read.
 func (s *Stream) Blob() store.Blob { return store.Blob{Sum: store.Sum(s.hash.Sum(nil)), Size: s.size} }
 
@@ -39,7 +37,7 @@ func (s *Stream) Blob() store.Blob { return store.Blob{Sum: store.Sum(s.hash.Sum
 func (s *Store) AddStream(ctx context.Context, local *evict.Store, stream *Stream) error {
 	return s.write(ctx, 0, func() error {
 		err := local.AddBlob(ctx, stream, stream.Blob)
-		if stream.failed() {
+		if stream.end != nil && stream.end != io.EOF {
 			return nil
 		}
 		s.Written.Add(evict.SizeOnDisk(stream.size))
