@@ -115,7 +115,7 @@ func (c *Cache) refuseCommitted() {
 
 // startFacts tells of an empty store if the store cannot be read.
 func (c *Cache) startFacts(ctx context.Context) {
-	opts := narrate.Options{Name: c.opts.Name, Version: c.opts.Version, Workers: c.opts.workers(), MaxAge: c.opts.MaxAge, Now: c.now}
+	opts := narrate.Options{Name: c.opts.Name, Version: c.opts.Version, Workers: c.opts.waitingWorkers(), MaxAge: c.opts.MaxAge, Now: c.now}
 	if c.enabled() {
 		opts.Store = c.dir
 	}

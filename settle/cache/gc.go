@@ -60,7 +60,7 @@ func (c *Cache) trimIfDue() {
 func (c *Cache) collect(ctx context.Context, target int64) (GCReport, error) {
 	c.storeFolder.Sweep()
 	c.indexFolder.Sweep()
-	held, err := c.dir.Inventory(ctx, c.opts.workers())
+	held, err := c.dir.Inventory(ctx, c.opts.waitingWorkers())
 	if err == nil {
 		err = held.Read(ctx, func(int, *stored.Result) {})
 	}

@@ -78,13 +78,22 @@ func (o Options) workers() int {
 	return max(1, cmp.Or(o.Settle.Workers, min(runtime.GOMAXPROCS(0), maxWorkers)))
 }
 
-// maxWorkers hides a remote's latency, and still fits a limit of 64 descriptors.
+// maxWorkers hides the latency of a remote or a disk, and still fits a limit of 64 descriptors.
 const maxWorkers = 16
 
-// remoteWorkers is how many goroutines may wait on the remote.
-func (o Options) remoteWorkers() int {
-	if o.Remote == nil || o.Settle.Workers == 1 {
-		return o.workers()
+// waitingWorkers is how many goroutines may do work that mostly waits. Where a mount
+// discards blocks at once, removing a file takes 2 ms, and sixteen take no longer than one.
+func (o Options) waitingWorkers() int {
+	if o.Settle.Workers == 1 {
+		return 1
 	}
 	return maxWorkers
+}
+
+// remoteWorkers is how many goroutines may look for results, or upload them.
+func (o Options) remoteWorkers() int {
+	if o.Remote == nil {
+		return o.workers()
+	}
+	return o.waitingWorkers()
 }

@@ -108,7 +108,7 @@ func (t *trial) floorContender() (*contender, error) {
 	}
 	list := t.space.scratch("floor-list")
 	if !t.scenario.withOutputs {
-		if err := os.RemoveAll(t.space.path("tree", outputFolder)); err != nil {
+		if err := removeAll(t.space.path("tree", outputFolder)); err != nil {
 			return nil, err
 		}
 	}
@@ -123,7 +123,16 @@ func (t *trial) settleLaunch(args string) launch {
 	if argv[1] == library {
 		argv = append([]string{t.library}, argv[2:]...)
 	}
-	return launch{Argv: argv, Dir: t.space.tree(), Env: []string{"SETTLE_DIR=" + t.space.scratch("state"), fmt.Sprint("SETTLE_TRACE=", t.scenario.traced)}}
+	return launch{Argv: argv, Dir: t.space.tree(), Env: []string{"SETTLE_DIR=" + t.state(), fmt.Sprint("SETTLE_TRACE=", t.scenario.traced)}}
+}
+
+// state outlasts the scenario if the library fills it, since a million results take
+// a minute to store, and on some disks far longer to remove.
+func (t *trial) state() string {
+	if strings.HasPrefix(cmp.Or(t.scenario.first, t.scenario.args), library) {
+		return t.space.path("library-state")
+	}
+	return t.space.scratch("state")
 }
 
 func (t *trial) start(command launch) (sample, error) { return t.launcher.run(command) }
@@ -141,10 +150,10 @@ func (t *trial) prepareChange() (func() error, error) {
 	case allTouched:
 		return w.touchAll, nil
 	case noState:
-		return func() error { return os.RemoveAll(w.scratch("state")) }, nil
+		return func() error { return removeAll(t.state()) }, nil
 	case noOutputs:
 		err := buildTree(w.scratch("payload"), func(b *builder) { b.spread(1000, 50, 16<<10) })
-		return func() error { return os.RemoveAll(w.path("tree", outputFolder)) }, err
+		return func() error { return removeAll(w.path("tree", outputFolder)) }, err
 	case treeCopied:
 		_, err := w.command(w.dir, "cp", "-r", w.tree(), w.scratch("copy"))
 		return nil, err

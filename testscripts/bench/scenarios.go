@@ -115,12 +115,12 @@ func scenarios() []scenario {
 		{name: "batch-hit", args: "each ** -i {} -- wc {}+", traced: true, floor: "stat", stats: hit},
 		{name: "batch-cold", args: "each ** -i {} -- wc {}+", traced: true, change: noState, floor: "hash", stats: "hits=0"},
 
-		{name: "library-hit", args: tasks, floor: "stat", stats: hit},
 		{name: "library-cold", args: tasks, change: noState, floor: "hash", stats: "hits=0 !writes=0"},
+		{name: "library-hit", args: tasks, floor: "stat", stats: hit},
 
 		{name: "gc-keep", first: tasks, args: "gc", floor: "stat"},
-		{name: "gc-evict", first: tasks, args: "gc --max-size 1", change: fullStore, floor: "stat"},
 		{name: "facts-open", first: tasks, args: "run -i .gitignore --facts /dev/null -- true", floor: "stat", stats: hit},
+		{name: "gc-evict", first: tasks, args: "gc --max-size 1", change: fullStore, floor: "stat"},
 		{name: "facts-summary", first: eachFacts, args: "facts ../scratch/facts.jsonl", floor: "stat", perFile: true},
 		{name: "facts-json", first: eachFacts, args: "facts --json ../scratch/facts.jsonl", floor: "stat", perFile: true},
 		{name: "facts-dot", first: eachFacts, args: "facts --dot ../scratch/facts.jsonl", floor: "stat", perFile: true},

@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // workspace is one shape's folder. Nothing but the tree is in tree/, so that
@@ -76,9 +78,23 @@ func (w *workspace) once(name string, step func() error) error {
 func (w *workspace) reset() error {
 	return errors.Join(
 		w.undoEdits(),
-		os.RemoveAll(w.path("tree", outputFolder)),
-		os.RemoveAll(w.path("scratch")),
+		removeAll(w.path("tree", outputFolder)),
+		removeAll(w.path("scratch")),
 		os.Mkdir(w.path("scratch"), 0o777))
+}
+
+// removeAll overlaps its calls, since each may wait for the disk to discard a block.
+func removeAll(dir string) error {
+	var removals errgroup.Group
+	removals.SetLimit(32)
+	filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			removals.Go(func() error { return os.Remove(path) })
+		}
+		return err
+	})
+	removals.Wait()
+	return os.RemoveAll(dir) // which reports what is left
 }
 
 // command runs an untimed step in dir.

@@ -101,10 +101,11 @@ func (v *Inventory) list(ctx context.Context, folder, suffix string, kind kind) 
 func (v *Inventory) inTurn(ctx context.Context, n int, visit func(in *Store, i int) error) error {
 	var failure error
 	var failed sync.Once
-	parallel.Chunks(v.workers, n, func(from, to int) {
+	const stride = 128 // long enough for an open folder to pay, and short enough to share out
+	parallel.Do(v.workers, (n+stride-1)/stride, func(turn int) {
 		in := storeOf(v.store.Files.InOrder())
 		defer in.Files.Close()
-		for i := from; i < to && ctx.Err() == nil; i++ {
+		for i := turn * stride; i < min(n, (turn+1)*stride) && ctx.Err() == nil; i++ {
 			if err := visit(in, i); err != nil {
 				failed.Do(func() { failure = err })
 			}

@@ -54,9 +54,10 @@ func run[T any](name string, describe func(lines int) T) {
 		rule.Expect = func(file string) []cache.Question { return []cache.Question{{Kind: cache.AskContent, Name: file}} }
 	}
 	opts := cache.Options{
-		Name:   "pertask",
-		Rules:  []cache.AnyRule{rule},
-		Settle: settle.Options{NoState: *noCache, Warn: func(err error) { log.Fatal(err) }},
+		Name:    "pertask",
+		Version: "1", // so that a stored tree serves the next build too
+		Rules:   []cache.AnyRule{rule},
+		Settle:  settle.Options{NoState: *noCache, Warn: func(err error) { log.Fatal(err) }},
 	}
 	if *facts != "" {
 		opts.Facts = cachefact.JSONLines(must(os.Create(*facts)))
