@@ -32,15 +32,9 @@ type crew[T any] struct {
 func (b *batch[T]) deliver(yield func(Result[T], error) bool) {
 	crew := &crew[T]{batch: b, pending: b.slow(), progress: make(chan struct{}, 1)}
 	crew.outcomes = make([]atomic.Pointer[outcome[T]], len(crew.pending))
-	shifts := &shifts{steps: len(crew.pending), do: crew.work}
-	defer shifts.workers.Wait()
+	b.run.shifts.Start(b.cache.opts.Jobs, len(crew.pending), crew.work)
+	defer b.run.shifts.Wait()
 	defer b.run.cancel()
-	if len(crew.pending) > 0 {
-		b.run.shifts, shifts.drained = shifts, make(chan struct{})
-		for range max(1, min(b.cache.opts.Jobs, shifts.steps)) {
-			shifts.workers.Go(shifts.work)
-		}
-	}
 	var result Result[T]
 	turn := 0
 	for i := range b.subjects {

@@ -13,6 +13,7 @@ import (
 	"github.com/fsclock/fsclock/settle/internal/glob"
 	"github.com/fsclock/fsclock/settle/internal/inner"
 	"github.com/fsclock/fsclock/settle/internal/question"
+	"github.com/fsclock/fsclock/settle/internal/recheck"
 )
 
 // observer vouches for the inputs of one Observe.
@@ -23,7 +24,7 @@ type observer struct {
 	recorded  map[Access]bool
 	snapshots []*settle.Snapshot
 	watch     *settle.Watch    // of the declared inputs
-	shared    []*recheck       // in its place, for those that other tasks declare too
+	shared    []*recheck.Check // in its place, for those that other tasks declare too
 	late      *settle.Watch    // vouches for the reported ones
 	scanned   *settle.Snapshot // the tree before the work, if reports were announced
 	differing map[string]bool  // see compareTree
@@ -48,12 +49,12 @@ func (o *observer) before() *Reason {
 	}
 	var err error
 	own := o.snapshots
-	if o.task.endsWithWork && o.run.shifts != nil && !o.in.Reports && o.in.Shadows == nil {
+	if o.task.endsWithWork && o.run.shifts.Started() && !o.in.Reports && o.in.Shadows == nil {
 		own = nil
 		for _, snapshot := range o.snapshots {
-			if inner.Of(snapshot).MaxLen() < leastToShare {
+			if inner.Of(snapshot).MaxLen() < recheck.LeastToShare {
 				own = append(own, snapshot)
-			} else if shared, err := o.run.recheckOf(snapshot); err != nil {
+			} else if shared, err := o.run.shifts.CheckOf(o.run.ctx, o.run.cache.index, snapshot); err != nil {
 				return unreadable("the inputs", err)
 			} else {
 				o.shared = append(o.shared, shared)
@@ -168,7 +169,7 @@ func (o *observer) after(reported []Access) *Reason {
 	}
 	touched, err := o.watch.Changed(o.run.ctx)
 	for _, shared := range o.shared {
-		more, failure := shared.changed()
+		more, failure := shared.Changed()
 		touched, err = append(touched, more...), cmp.Or(err, failure)
 	}
 	if err != nil {

@@ -2,12 +2,12 @@ package cache
 
 import (
 	"context"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fsclock/fsclock/settle"
 	"github.com/fsclock/fsclock/settle/internal/question"
+	"github.com/fsclock/fsclock/settle/internal/recheck"
 	"github.com/fsclock/fsclock/settle/internal/setlist"
 )
 
@@ -24,8 +24,7 @@ type run struct {
 	// ownSetsOnly leaves the usual sets alone, since one may ask the very question that this run is answering.
 	ownSetsOnly bool
 
-	shifts   *shifts  // nil unless tasks run side by side
-	rechecks sync.Map // *recheck by *settle.Snapshot
+	shifts recheck.Shifts // started only if tasks run side by side
 }
 
 func newRun(ctx context.Context, c *Cache) *run {
