@@ -70,8 +70,8 @@ func (l *life) inBubble(f func()) {
 			l.stop(fmt.Errorf("the subject's goroutine exited%s", l.where()))
 		}
 	case <-time.After(stuckAfter):
-		l.mu.Lock()
-		defer l.mu.Unlock()
+		l.world.mu.Lock()
+		defer l.world.mu.Unlock()
 		l.running = false
 		l.stop(errStuck)
 	}
@@ -98,7 +98,6 @@ func (l *life) showTime() {
 	if l.bubble == nil {
 		return
 	}
-	l.mu.Lock()
 	l.world.mu.Lock()
 	now := l.world.wall(l.world.elapsed)
 	if l.timing == behindAtStart {
@@ -113,7 +112,6 @@ func (l *life) showTime() {
 		l.fault = errSetBack
 	}
 	l.world.mu.Unlock()
-	l.mu.Unlock()
 	time.Sleep(time.Until(now))
 }
 
@@ -122,8 +120,6 @@ func (l *life) catchUp() {
 	if l.bubble == nil {
 		return
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	l.world.mu.Lock()
 	defer l.world.mu.Unlock()
 	if now := time.Now(); now.After(l.bubble.shown) && !l.process.dead {

@@ -27,6 +27,7 @@ type clock struct {
 	bootAt  time.Duration
 	boots   uint64
 	floor   time.Duration // of the last precise multigrain stamp
+	ahead   time.Duration // the end of the instant of the last stamp on a precise mount
 }
 
 func (c *clock) wall(elapsed time.Duration) time.Time {
@@ -45,7 +46,7 @@ func (c *clock) stampAt(p *Profile, elapsed time.Duration) time.Time {
 // nextStamp is the coarse stamp for a change made now. On a mount that is precise
 // enough to tell, it comes after the last clock read.
 func (c *clock) nextStamp(p *Profile) time.Time {
-	if max(p.Tick, p.Resolution) <= instant {
+	if p.precise() {
 		return c.stampAt(p, c.elapsed+instant)
 	}
 	return c.stampAt(p, c.elapsed)
@@ -59,6 +60,9 @@ func (w *world) stamp(n *node, modified bool) {
 		w.elapsed += instant
 		w.floor = w.elapsed
 		now = w.stampAt(p, w.elapsed)
+	}
+	if p.precise() {
+		w.ahead = w.elapsed + instant
 	}
 	n.queried = false
 	if modified {
@@ -97,6 +101,21 @@ func (w *world) tick(p *Profile) {
 	}
 	w.advance(next - w.elapsed)
 }
+
+// tickTells reports whether a tick now could change how any two times compare. The
+// search lets no time pass for one that could not, so its schedule joins the one without it.
+//
+// On a precise mount a tick is one instant. Each clock read and each change by the subject
+// takes an instant too, so it already gets a later time than all before it. The exception
+// is a stamp that took no time, such as an edit's: it lies in the instant ahead, and ties
+// with whatever comes next unless a tick parts them. That tick tells.
+//
+// Any other would only add a microsecond to every later time. All times would keep their
+// order and their ties, and so would all that a subject derives from those and stores. But
+// each place for that tick would give new states, which no fingerprint could match, since
+// the subject's files hold times in a form of its own. What is given up is one microsecond
+// in the length of a run, and the model's microsecond for a call is arbitrary anyway.
+func (c *clock) tickTells(p *Profile) bool { return !p.precise() || c.ahead > c.elapsed }
 
 // Now reads the system's clock, which is precise. A reading takes 1 µs.
 func (f *FS) Now() time.Time {

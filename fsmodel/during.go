@@ -4,10 +4,11 @@ import "slices"
 
 // A point is the moment before a call.
 type point struct {
-	call    int
-	answers fingerprint
-	state   fingerprint
-	world   *world // a copy, if state differs from the previous point's and events can follow
+	call     int
+	answers  fingerprint
+	state    fingerprint
+	world    *world // a copy, if state differs from the previous point's and events can follow
+	branches tally  // of the events that come here
 }
 
 // A recording is one run, from just after the latest event of the trail.
@@ -21,68 +22,77 @@ type recording struct {
 }
 
 // during explores a run that starts in start. If it has had events, the latest came
-// at the last call of from, and only what follows that is explored.
-func (e *explorer) during(start *world, held *memory, b budget, from *repetition) tally {
-	r := recording{start: start, held: held}
+// at that point of its parent, and only what follows that is explored.
+func (e *explorer) during(start *world, held *memory, b budget, parent *recording, at int) tally {
+	r := take(&e.spareRecordings)
+	defer func() { e.spareRecordings = append(e.spareRecordings, r) }()
+	*r = recording{start: start, held: held, calls: r.calls[:0], points: r.points[:0]}
 	var after *memory
 	w := e.resume(start, held, func(l *life) {
-		e.record(l, &r, b, from)
+		e.record(l, r, b, parent, at)
 		after = held.after(l, start, r.calls)
 	})
 	defer e.recycle(w)
-	points, rest := r.points, r.rest
+	rest := r.rest
 	if !r.merged {
 		rest = e.between(w, after, b)
 	}
 	// Earliest first: a later event then often finds its state already explored.
-	branches := make([]tally, len(points))
 	var forks fork
-	for i := range points {
-		if p := &points[i]; p.world != nil {
+	for i := range r.points {
+		if p := &r.points[i]; p.world != nil {
 			forks.reset(p.world, len(e.moves))
 			defer e.recycle(p.world)
 		}
 		if forks.world != nil {
-			branches[i] = e.branch(&r, b, &points[i], &forks)
+			r.points[i].branches = e.branch(r, b, i, &forks)
 		}
 	}
-	for i, p := range slices.Backward(points) {
-		rest.add(branches[i])
-		e.remember(&e.inRun, b.key(p.state, p.answers), rest)
+	for _, p := range slices.Backward(r.points) {
+		rest.add(p.branches)
+		e.remember(&e.inRun[b.level()], b.key(p.state, p.answers), rest)
 	}
 	return rest
 }
 
 // record runs the subject with this run's events so far, and notes the points that follow them.
-func (e *explorer) record(l *life, r *recording, b budget, from *repetition) {
+func (e *explorer) record(l *life, r *recording, b budget, parent *recording, at int) {
 	w := l.world
-	first := 2 // an event before the first call is an event between runs
-	if from != nil {
-		first, r.calls = from.upTo, make([]Op, 0, len(from.earlier))
+	first := 2          // an event before the first call is an event between runs
+	var without []point // the same moments without the latest event
+	if parent != nil {
+		first, without = parent.points[at].call, parent.points[at:]
 	}
+	noting := true
 	l.run(func(call int, op Op, _ string) {
-		if r.merged {
-			return
-		}
 		r.calls = append(r.calls, op)
-		e.applyTrail(w, e.trail.Runs, call)
-		if call < first {
+		if call <= first {
+			e.applyTrail(w, e.trail.Runs, call)
+		}
+		if call < first || !noting {
 			return
 		}
-		here := point{call: call, answers: l.process.seen, state: w.fingerprint()}
+		here := point{call: call, answers: l.process.seen}
 		here.answers.add(uint64(call))
-		if r.rest, r.merged = e.inRun.get(b.key(here.state, here.answers)); r.merged {
+		// With no event to come, a point serves only to show that the latest event might as
+		// well have come here. It cannot have, once it has changed an answer.
+		open := b.events > 0 || len(w.pending) > 0
+		if i := len(r.points); !open && (i >= len(without) || without[i].answers != here.answers) {
+			noting = false
 			return
 		}
-		changed := len(r.points) == 0 || r.points[len(r.points)-1].state != here.state
-		if changed && (b.events > 0 || len(w.pending) > 0) {
+		here.state = w.fingerprint()
+		if r.rest, r.merged = e.inRun[b.level()].get(b.key(here.state, here.answers)); r.merged {
+			noting = false
+			return
+		}
+		if open && (len(r.points) == 0 || r.points[len(r.points)-1].state != here.state) {
 			here.world = e.copyOf(w)
 		}
 		r.points = append(r.points, here)
 	})
-	if from != nil {
-		from.calls = r.calls
-		e.insist(from)
+	if parent != nil {
+		e.insist(&repetition{parent.calls, r.calls, first})
 	}
 }
 
@@ -118,8 +128,9 @@ func (e *explorer) try(w *world, m move) forked {
 	return forked{tried: true, applies: true, state: next.fingerprint()}
 }
 
-// branch explores each event that can come at p.
-func (e *explorer) branch(r *recording, b budget, p *point, forks *fork) (total tally) {
+// branch explores each event that can come at one point of r.
+func (e *explorer) branch(r *recording, b budget, at int, forks *fork) (total tally) {
+	p := &r.points[at]
 	for i, m := range e.moves {
 		left, ok := b.spend(m.action)
 		if !ok || e.done() {
@@ -135,12 +146,12 @@ func (e *explorer) branch(r *recording, b budget, p *point, forks *fork) (total 
 		event := Event{e.trail.Runs, p.call, m.action, m.path}
 		var known tally
 		if m.action.endsRun() {
-			if known, ok = e.betweenRuns.get(e.betweenKey(after.state, nil, left)); !ok {
+			if known, ok = e.betweenRuns[left.level()].get(e.betweenKey(after.state, nil, left)); !ok {
 				known = e.betweenAfter(forks.world, nil, left, event)
 			}
-		} else if known, ok = e.inRun.get(left.key(after.state, p.answers)); !ok {
+		} else if known, ok = e.inRun[left.level()].get(left.key(after.state, p.answers)); !ok {
 			e.push(event)
-			known = e.during(r.start, r.held, left, &repetition{earlier: r.calls, upTo: p.call})
+			known = e.during(r.start, r.held, left, r, at)
 			e.pop()
 		}
 		total.add(known)

@@ -69,7 +69,9 @@ func (f *FS) apply(action Action, name string) error {
 	case at.node == nil:
 		return fs.ErrNotExist
 	case action == Tick:
-		f.tick(f.profile(at.node))
+		if p := f.profile(at.node); !f.process.skipsTicks || f.tickTells(p) {
+			f.tick(p)
+		}
 	case action == Remount && len(f.pending) == 0: // a mount in use is busy
 		f.remount(at.node.mount)
 	case action == Retarget && at.node.mode&fs.ModeSymlink != 0:

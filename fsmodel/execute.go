@@ -41,13 +41,18 @@ func (e *explorer) where() string {
 // editor applies actions to w. The caller has w to itself.
 func (e *explorer) editor(w *world) *FS { return &FS{world: w, process: &e.outside} }
 
-func (e *explorer) copyOf(source *world) *world {
-	var w *world
-	if last := len(e.spare) - 1; last >= 0 {
-		w, e.spare = e.spare[last], e.spare[:last]
-	} else {
-		w = new(world)
+// take returns a spare value, or else a new one.
+func take[T any](spare *[]*T) (value *T) {
+	last := len(*spare) - 1
+	if last < 0 {
+		return new(T)
 	}
+	value, *spare = (*spare)[last], (*spare)[:last]
+	return value
+}
+
+func (e *explorer) copyOf(source *world) *world {
+	w := take(&e.spare)
 	w.copyFrom(source)
 	return w
 }

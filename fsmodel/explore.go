@@ -29,10 +29,12 @@ type explorer struct {
 	// unmerged runs every schedule in full. Tests compare that with merging.
 	unmerged bool
 
-	betweenRuns, inRun memo[tally]
+	// These two go by the events left, so that cheap states never push out dear ones.
+	betweenRuns, inRun [memoLevels]memo[tally]
 	compared           memo[tally]
 	expected           memo[outcome]
 	spare              []*world
+	spareRecordings    []*recording
 	outside            process
 
 	trail      Schedule // what has led to the present state
@@ -60,6 +62,7 @@ func newExplorer(ctx context.Context, subject Subject, config Config) (*explorer
 	if e.moves, err = config.moves(files); err != nil {
 		return nil, err
 	}
+	e.outside.skipsTicks, e.inRun[0].size = true, lastEventMemoSize
 	e.old = e.copyOf(e.fresh)
 	e.old.advance(idleTime)
 	if edit, wanted := e.firstEdit(); wanted && edit.action == "" {
@@ -100,6 +103,10 @@ func (b budget) spend(action Action) (left budget, ok bool) {
 	b.events--
 	return b, min(b.Ticks, b.Crashes, b.Edits, b.events) >= 0
 }
+
+const memoLevels = 4
+
+func (b budget) level() int { return min(b.events, memoLevels-1) }
 
 // key names a state of the search.
 func (b budget) key(world, answers fingerprint) fingerprint {
@@ -142,7 +149,7 @@ func (e *explorer) pop() { e.trail.Events = e.trail.Events[:len(e.trail.Events)-
 func (e *explorer) between(w *world, held *memory, b budget) (total tally) {
 	state := w.fingerprint()
 	key := e.betweenKey(state, held, b)
-	if known, ok := e.betweenRuns.get(key); ok || e.done() {
+	if known, ok := e.betweenRuns[b.level()].get(key); ok || e.done() {
 		return known
 	}
 	if e.trail.Runs > 0 {
@@ -152,7 +159,7 @@ func (e *explorer) between(w *world, held *memory, b budget) (total tally) {
 		b := b
 		b.Runs--
 		e.trail.Runs++
-		total.add(e.during(w, held, b, nil))
+		total.add(e.during(w, held, b, nil, 0))
 		e.trail.Runs--
 	}
 	for _, m := range e.moves {
@@ -160,7 +167,7 @@ func (e *explorer) between(w *world, held *memory, b budget) (total tally) {
 			total.add(e.betweenAfter(w, held, left, Event{e.trail.Runs + 1, 0, m.action, m.path}))
 		}
 	}
-	e.remember(&e.betweenRuns, key, total)
+	e.remember(&e.betweenRuns[b.level()], key, total)
 	return total
 }
 

@@ -57,7 +57,7 @@ func bit(b bool) uint64 {
 // files the subject has open. That follows from the answers that it has had.
 func (w *world) fingerprint() fingerprint {
 	var h fingerprint
-	h.add(uint64(w.elapsed), uint64(w.stepped), uint64(w.bootAt), w.boots, uint64(w.floor))
+	h.add(uint64(w.elapsed), uint64(w.stepped), uint64(w.bootAt), w.boots, uint64(w.floor), uint64(max(w.ahead, w.elapsed)))
 	for _, m := range w.mounts {
 		h.add(m.instance, m.lastNumber, uint64(len(m.freeNumbers)))
 		h.add(m.freeNumbers...)
@@ -72,13 +72,13 @@ func (w *world) fingerprint() fingerprint {
 	}
 	for _, n := range w.nodes {
 		if n.live {
-			w.addNode(&h, n)
+			h.add(uint64(w.nodeFingerprint(n)))
 		}
 	}
 	return h
 }
 
-func (w *world) addNode(h *fingerprint, n *node) {
+func (w *world) nodeFingerprint(n *node) (h fingerprint) {
 	flags := bit(n.dirty) | bit(n.pageWritable)<<1 | bit(n.queried)<<2 | bit(n.own)<<3 | bit(n.written)<<4 | bit(n.timesOwed)<<5
 	users := uint64(n.mappings)<<32 | uint64(n.writesBegun)<<16
 	if !n.own && !n.mode.IsDir() {
@@ -105,4 +105,5 @@ func (w *world) addNode(h *fingerprint, n *node) {
 		h.addAttrs(&n.cached.attrs)
 		h.add(uint64(n.cached.until))
 	}
+	return h
 }

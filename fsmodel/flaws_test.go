@@ -25,6 +25,7 @@ const (
 	mtimeOnly         flaw = "mtime only"
 	statAfterRead     flaw = "a stat after the read"
 	probeAfterRead    flaw = "a probe after the read"
+	clockAfterRead    flaw = "the system clock, read after the file"
 	writerBeforeProbe flaw = "a writer test before the probe"
 	writerAfterRead   flaw = "a writer test after the read"
 	judgedLater       flaw = "a verdict judged again later"
@@ -91,7 +92,7 @@ func (f flaw) start(fsys *fsmodel.FS) int64 {
 	now, coarse, _, _ := fsys.Clocks()
 	probe := "/probe"
 	switch f {
-	case systemClock:
+	case systemClock, clockAfterRead:
 		return now.UnixNano()
 	case noWholeSeconds:
 		return coarse.UnixNano()
@@ -111,7 +112,7 @@ func (f flaw) start(fsys *fsmodel.FS) int64 {
 
 func (f flaw) order() string {
 	switch f {
-	case statAfterRead:
+	case statAfterRead, clockAfterRead:
 		return "writers read probe stat"
 	case probeAfterRead:
 		return "stat writers read probe"
@@ -163,17 +164,19 @@ func oneFile(profile fsmodel.Profile, actions ...fsmodel.Action) fsmodel.Config 
 	return fsmodel.Config{Profile: profile, Files: []string{input}, Actions: actions, Bounds: bounds}
 }
 
-// Each flaw is caught in a setting where the cache without it passes.
-func TestCatchesEachFlaw(t *testing.T) {
+// A catch is a setting in which a flaw is caught, and the cache without it passes.
+type catch struct {
+	flaw, control flaw
+	config        fsmodel.Config
+	events        string
+}
+
+func catches() []catch {
 	linux := fsmodel.Linux250Hz
 	ordinary := oneFile(linux, fsmodel.OrdinaryActions()...)
 	fineTemp := oneFile(fsmodel.ExFAT, fsmodel.OrdinaryActions()...)
 	fineTemp.Mounts = map[string]fsmodel.Profile{"/tmp": linux}
-	for _, test := range []struct {
-		flaw, control flaw
-		config        fsmodel.Config
-		events        string
-	}{
+	return []catch{
 		{systemClock, sound, ordinary, "write"},
 		{probeElsewhere, sound, fineTemp, "write"},
 		{strictComparison, sound, ordinary, "write"},
@@ -187,7 +190,12 @@ func TestCatchesEachFlaw(t *testing.T) {
 		{orderedStamps, sound, oneFile(linux, fsmodel.Write, fsmodel.OlderMtime), "older-mtime"},
 		{noWholeSeconds, soundWithoutProbe, oneFile(fsmodel.Ext4WholeSecond, fsmodel.OrdinaryActions()...), "write"},
 		{noBootCheck, sound, oneFile(linux, fsmodel.Tick, fsmodel.Crash, fsmodel.TornCrash), "tick torn-crash"},
-	} {
+		{clockAfterRead, sound, oneFile(fsmodel.APFS, fsmodel.Tick, fsmodel.Write), "write tick"},
+	}
+}
+
+func TestCatchesEachFlaw(t *testing.T) {
+	for _, test := range catches() {
 		t.Run(string(test.flaw), func(t *testing.T) {
 			if control := fsmodel.Test(t, test.control.run, test.config); control.Reused == 0 {
 				t.Error("the control never reuses anything")
@@ -218,4 +226,42 @@ func TestCatchesEachFlaw(t *testing.T) {
 
 func TestSoundCachePassesEveryAction(t *testing.T) {
 	fsmodel.Test(t, sound.run, oneFile(fsmodel.Linux250Hz, append(fsmodel.DefaultActions(), fsmodel.StepBack)...))
+}
+
+func TestReductionsChangeNoVerdict(t *testing.T) {
+	profiles := fsmodel.Profiles()
+	if quick() {
+		profiles = []fsmodel.Profile{fsmodel.APFS}
+	}
+	findings := func(r fsmodel.Result) string {
+		if r.Verdict == fsmodel.Stale { // its counts are only of what came before
+			return r.Counterexample.String()
+		}
+		return r.String()
+	}
+	for _, test := range append(catches(), catch{flaw: sound, events: "write"}) {
+		config := fsmodel.Config{
+			Mounts: test.config.Mounts, Files: []string{input},
+			Actions: []fsmodel.Action{fsmodel.Tick}, Bounds: fsmodel.Bounds{Runs: 1, Edits: 1, Ticks: 1, Crashes: 1},
+		}
+		for action := range strings.FieldsSeq(strings.ReplaceAll(test.events, "tick", "")) {
+			config.Actions = append(config.Actions, fsmodel.Action(action))
+		}
+		for _, config.Profile = range profiles {
+			reduced, full := fsmodel.Check(t.Context(), test.flaw.run, config), fsmodel.CheckUnmerged(test.flaw.run, config)
+			if findings(reduced) != findings(full) || full.Verdict == fsmodel.Incomplete {
+				t.Errorf("%s, reduced: %v\nin full: %v", test.flaw, reduced, full)
+			}
+		}
+	}
+}
+
+func TestTicksThatTellNothingCostLittle(t *testing.T) {
+	config := oneFile(fsmodel.APFS, fsmodel.Write)
+	config.Bounds = fsmodel.Bounds{Runs: 1, Edits: 1, Ticks: 1}
+	without := fsmodel.Test(t, sound.run, config).Executions
+	config.Actions = append(config.Actions, fsmodel.Tick)
+	if with := fsmodel.Test(t, sound.run, config).Executions; with > 3*without {
+		t.Errorf("%d executions with ticks, and %d without", with, without)
+	}
 }

@@ -36,6 +36,7 @@ type process struct {
 	instant bool // its changes take no time, so they commute with unrelated calls
 
 	// These are for the checker.
+	skipsTicks bool // those that cannot tell
 	life       *life
 	origin     *process    // whose Outside this is; it learns what this one does
 	dead       bool        // its world has gone on to other uses

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"sync"
 	"time"
 )
 
@@ -36,7 +35,7 @@ type life struct {
 	cancel   context.CancelFunc
 	bubble   *bubble // nil while package time shows the host's clock
 
-	mu      sync.Mutex // a subject with goroutines must get a verdict, not a corrupt checker
+	// The world's lock guards these: a subject with goroutines must get a verdict, not a corrupt checker.
 	running bool
 	calls   int
 	watch   watcher
@@ -100,12 +99,12 @@ func (l *life) run(watch watcher) (result outcome) {
 
 // call lets the subject's calls through until it returns.
 func (l *life) call(watch watcher) (result outcome) {
-	l.mu.Lock()
+	l.world.mu.Lock()
 	l.running, l.calls, l.watch = true, 0, watch
-	l.mu.Unlock()
+	l.world.mu.Unlock()
 	defer func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
+		l.world.mu.Lock()
+		defer l.world.mu.Unlock()
 		l.running = false
 		l.stop(l.fault)
 		if op := l.stray.Load(); op != nil {
@@ -122,8 +121,8 @@ func (l *life) call(watch watcher) (result outcome) {
 // announce comes before each call.
 func (l *life) announce(op Op, note string) error {
 	l.catchUp()
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	l.world.mu.Lock()
+	defer l.world.mu.Unlock()
 	if !l.running {
 		if !l.process.cancelled.Load() && note != timeNowNote {
 			l.stray.CompareAndSwap(nil, new(op))
@@ -138,8 +137,6 @@ func (l *life) announce(op Op, note string) error {
 		panic(errLoops)
 	}
 	if l.watch != nil {
-		l.world.mu.Lock()
-		defer l.world.mu.Unlock()
 		l.watch(l.calls, op, note)
 	}
 	return nil

@@ -162,6 +162,9 @@ func nfs(name string, skew time.Duration) Profile {
 	}
 }
 
+// precise reports whether each instant has a stamp of its own.
+func (p *Profile) precise() bool { return max(p.Tick, p.Resolution) <= instant }
+
 // stored rounds t as the mount would store it.
 func (p *Profile) stored(t time.Time) time.Time {
 	down := t.UTC().Truncate(p.Resolution)

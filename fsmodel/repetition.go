@@ -33,6 +33,9 @@ func (e *explorer) sameCall(r *repetition, i int) bool {
 	if was.Kind != is.Kind || was.Path == is.Path {
 		return was.Kind == is.Kind
 	}
+	if i > 0 && was.Path == r.earlier[i-1].Path && is.Path == r.calls[i-1].Path {
+		return true // as for the call before
+	}
 	input, _ := e.editor(e.fresh).find(is.Path, false)
 	return input == nil && !slices.ContainsFunc(r.earlier, func(op Op) bool { return op.Path == is.Path })
 }

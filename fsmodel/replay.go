@@ -12,6 +12,7 @@ import (
 func (e *explorer) replay(schedule Schedule) (*Counterexample, error) {
 	// Whatever the rehearsal found, nothing is called stale by the host's clock.
 	e.timing = max(e.timing, following)
+	e.outside.skipsTicks = false
 	r := e.play(schedule)
 	switch {
 	case r.err != nil:

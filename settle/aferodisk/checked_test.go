@@ -33,7 +33,9 @@ func check(t *testing.T, subject fsmodel.Subject, config fsmodel.Config, wantReu
 		bounds = []fsmodel.Bounds{{Runs: 1, Edits: 1}}
 	}
 	for _, config.Bounds = range bounds {
-		if result := fsmodel.Test(t, subject, config); (result.Reused > 0) != wantReuse {
+		result := fsmodel.Test(t, subject, config)
+		t.Logf("%d executions", result.Executions)
+		if (result.Reused > 0) != wantReuse {
 			t.Errorf("want reuse to be %v: %v", wantReuse, result)
 		}
 	}
