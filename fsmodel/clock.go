@@ -2,6 +2,7 @@ package fsmodel
 
 import (
 	"cmp"
+	"sort"
 	"time"
 )
 
@@ -87,19 +88,10 @@ func (w *world) advance(d time.Duration) {
 func (w *world) tick(p *Profile) {
 	before := w.stampAt(p, w.elapsed)
 	step := max(p.Tick, instant)
-	// Skip most of a long stored step at once. It ends within Resolution of the
-	// present stamp, on whichever side that was rounded to.
-	next := w.elapsed
-	if left := before.Sub(w.wall(next + p.Skew)); p.RoundUp {
-		next += max(left, 0)
-	} else {
-		next += max(left+p.Resolution, 0)
-	}
-	next = max(next.Truncate(step), w.elapsed.Truncate(step)+step)
-	for w.stampAt(p, next).Equal(before) {
-		next += step
-	}
-	w.advance(next - w.elapsed)
+	after := func(steps int) time.Duration { return w.elapsed.Truncate(step) + time.Duration(steps+1)*step }
+	// A stored step ends within Resolution.
+	steps := sort.Search(int(p.Resolution/step)+1, func(steps int) bool { return !w.stampAt(p, after(steps)).Equal(before) })
+	w.advance(after(steps) - w.elapsed)
 }
 
 // tickTells reports whether a tick now could change how any two times compare. The
@@ -127,7 +119,7 @@ func (f *FS) Now() time.Time {
 // the root's profile has CoarseClock. The boot number is never zero, and origin
 // is now less the time since that boot, so only [FS.StepClock] moves it.
 func (f *FS) Clocks() (now, coarse time.Time, boot uint64, origin time.Time) {
-	_ = f.announce(Op{Kind: opClock}) // reading a clock cannot fail
+	_ = f.announce(Op{Kind: opClock}, "") // reading a clock cannot fail
 	defer f.process.life.answered()
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -152,7 +144,7 @@ func (c *clock) readClock(reader *process) {
 
 // Sleep is [FS.Advance] as a call of the program under test: the hook sees it.
 func (f *FS) Sleep(d time.Duration) {
-	_ = f.announce(Op{Kind: opSleep}) // sleeping cannot fail
+	_ = f.announce(Op{Kind: opSleep}, "") // sleeping cannot fail
 	f.Advance(d)
 	f.process.life.answered()
 }

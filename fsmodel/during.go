@@ -38,14 +38,17 @@ func (e *explorer) during(start *world, held *memory, b budget, parent *recordin
 		rest = e.between(w, after, b)
 	}
 	// Earliest first: a later event then often finds its state already explored.
-	var forks fork
-	for i := range r.points {
-		if p := &r.points[i]; p.world != nil {
-			forks.reset(p.world, len(e.moves))
+	var forked *world
+	var forks []fork
+	for i, p := range r.points {
+		if p.world != nil {
+			forked, forks = p.world, e.forks(p.world, b)
 			defer e.recycle(p.world)
 		}
-		if forks.world != nil {
-			r.points[i].branches = e.branch(r, b, i, &forks)
+		for _, f := range forks {
+			if !e.done() {
+				r.points[i].branches.add(e.branch(r, i, forked, f))
+			}
 		}
 	}
 	for _, p := range slices.Backward(r.points) {
@@ -92,69 +95,43 @@ func (e *explorer) record(l *life, r *recording, b budget, parent *recording, at
 		r.points = append(r.points, here)
 	})
 	if parent != nil {
-		e.insist(&repetition{parent.calls, r.calls, first})
+		e.insist(parent.calls, r.calls, first)
 	}
 }
 
-// A fork holds what each move makes of one state of the world. Most calls leave
-// the world as it was, so it serves several points.
+// A fork is a move that applies to some state of the world, and what it leaves. Most
+// calls leave the world as it was, so it serves several points.
 type fork struct {
-	world *world
-	after []forked
+	move
+	left  budget
+	state fingerprint
 }
 
-type forked struct {
-	tried, applies bool
-	state          fingerprint
-}
-
-func (f *fork) reset(w *world, moves int) {
-	f.world = w
-	f.after = append(f.after[:0], make([]forked, moves)...)
-}
-
-func (e *explorer) try(w *world, m move) forked {
-	if m.action == Finish && len(w.pending) == 0 {
-		return forked{tried: true}
-	}
-	next := e.copyOf(w)
-	defer e.recycle(next)
-	if m.action.endsRun() {
-		next.endProcess(true)
-	}
-	if e.editor(next).apply(m.action, m.path) != nil {
-		return forked{tried: true}
-	}
-	return forked{tried: true, applies: true, state: next.fingerprint()}
-}
-
-// branch explores each event that can come at one point of r.
-func (e *explorer) branch(r *recording, b budget, at int, forks *fork) (total tally) {
-	p := &r.points[at]
-	for i, m := range e.moves {
-		left, ok := b.spend(m.action)
-		if !ok || e.done() {
-			continue
-		}
-		after := &forks.after[i]
-		if !after.tried {
-			*after = e.try(forks.world, m)
-		}
-		if !after.applies {
-			continue
-		}
-		event := Event{e.trail.Runs, p.call, m.action, m.path}
-		var known tally
-		if m.action.endsRun() {
-			if known, ok = e.betweenRuns[left.level()].get(e.betweenKey(after.state, nil, left)); !ok {
-				known = e.betweenAfter(forks.world, nil, left, event)
+func (e *explorer) forks(w *world, b budget) (forks []fork) {
+	for _, m := range e.moves {
+		if left, ok := b.spend(m.action); ok {
+			if next := e.after(w, m, true); next != nil {
+				forks = append(forks, fork{m, left, next.fingerprint()})
+				e.recycle(next)
 			}
-		} else if known, ok = e.inRun[left.level()].get(left.key(after.state, p.answers)); !ok {
-			e.push(event)
-			known = e.during(r.start, r.held, left, r, at)
-			e.pop()
 		}
-		total.add(known)
 	}
-	return total
+	return forks
+}
+
+// branch explores one event at a point of r, where the world is w.
+func (e *explorer) branch(r *recording, at int, w *world, f fork) (known tally) {
+	var ok bool
+	p := &r.points[at]
+	event := Event{e.trail.Runs, p.call, f.action, f.path}
+	if f.action.endsRun() {
+		if known, ok = e.betweenRuns[f.left.level()].get(e.betweenKey(f.state, nil, f.left)); !ok {
+			known = e.betweenAfter(w, nil, f.left, event)
+		}
+	} else if known, ok = e.inRun[f.left.level()].get(f.left.key(f.state, p.answers)); !ok {
+		e.push(event)
+		known = e.during(r.start, r.held, f.left, r, at)
+		e.pop()
+	}
+	return known
 }

@@ -59,6 +59,22 @@ func (e *explorer) copyOf(source *world) *world {
 
 func (e *explorer) recycle(w *world) { e.spare = append(e.spare, w) }
 
+// after returns a copy of w in which m was made, or nil if it does not apply.
+func (e *explorer) after(w *world, m move, inRun bool) *world {
+	if m.action == Finish && len(w.pending) == 0 { // the usual case, so spare the copy
+		return nil
+	}
+	next := e.copyOf(w)
+	if m.action.endsRun() {
+		next.endProcess(inRun)
+	}
+	if e.editor(next).apply(m.action, m.path) != nil {
+		e.recycle(next)
+		return nil
+	}
+	return next
+}
+
 // applyTrail applies the trail's events at one place. Each applied to a copy of that state.
 func (e *explorer) applyTrail(w *world, run, call int) {
 	for _, event := range e.trail.Events {

@@ -75,7 +75,7 @@ func newExplorer(ctx context.Context, subject Subject, config Config) (*explorer
 func (e *explorer) firstEdit() (edit move, wanted bool) {
 	for _, m := range e.moves {
 		if m.action.takesPath() && m.action != Tick {
-			if wanted = true; e.try(e.old, m).applies {
+			if wanted = true; e.after(e.old, m, false) != nil {
 				return m, true
 			}
 		}
@@ -178,17 +178,13 @@ func (e *explorer) betweenKey(state fingerprint, held *memory, b budget) fingerp
 
 // betweenAfter explores from an event that finds no run under way, or ends one.
 func (e *explorer) betweenAfter(w *world, held *memory, b budget, event Event) tally {
-	if event.Action == Finish && len(w.pending) == 0 {
+	next := e.after(w, move{event.Action, event.Path}, event.Call > 0)
+	if next == nil {
 		return tally{}
 	}
-	next := e.copyOf(w)
 	defer e.recycle(next)
 	if event.Action.endsRun() {
-		next.endProcess(event.Call > 0)
 		held = nil
-	}
-	if e.editor(next).apply(event.Action, event.Path) != nil {
-		return tally{}
 	}
 	e.push(event)
 	defer e.pop()
@@ -204,8 +200,7 @@ func (e *explorer) compare(w *world, held *memory, state fingerprint) tally {
 	final := e.copyOf(w)
 	defer e.recycle(final)
 	e.finishEdits(final)
-	var inputs fingerprint
-	final.addInputs(&inputs, final.root())
+	inputs := final.inputs()
 	want, ok := e.expected.get(inputs)
 	if !ok {
 		want = e.runWithoutState(final)

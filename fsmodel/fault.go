@@ -1,6 +1,7 @@
 package fsmodel
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"sync"
@@ -67,9 +68,8 @@ type Hook func(Op) error
 // SetHook replaces the hook. A nil hook removes it.
 func (f *FS) SetHook(hook Hook) { f.process.hook.Store(&hook) }
 
-func (f *FS) announce(op Op) error { return f.announceNoted(op, "") }
-
-func (f *FS) announceNoted(op Op, note string) error {
+// announce comes before each call. The note is for a [Step].
+func (f *FS) announce(op Op, note string) error {
 	if l := f.process.life; l != nil {
 		if err := l.announce(op, note); err != nil {
 			return err
@@ -89,12 +89,7 @@ type ShortWrite struct {
 
 func (s *ShortWrite) Error() string { return s.Unwrap().Error() }
 
-func (s *ShortWrite) Unwrap() error {
-	if s.Err == nil {
-		return io.ErrShortWrite
-	}
-	return s.Err
-}
+func (s *ShortWrite) Unwrap() error { return cmp.Or(s.Err, io.ErrShortWrite) }
 
 // FullDisk returns a hook that lets free more bytes be written, and then fails
 // writes and new directories with ENOSPC.

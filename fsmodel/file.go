@@ -58,7 +58,7 @@ func (f *openFile) usable() error {
 }
 
 func (f *openFile) call(kind OpKind, step func() error) error {
-	err := f.fsys.announce(Op{Kind: kind, Path: f.path})
+	err := f.fsys.announce(Op{Kind: kind, Path: f.path}, "")
 	if err == nil {
 		err = f.atomically(step)
 	}
@@ -82,7 +82,7 @@ func (f *openFile) Name() string { return f.name }
 
 // Close closes the file, even if the hook makes it report an error.
 func (f *openFile) Close() error {
-	injected := f.fsys.announce(Op{Kind: OpClose, Path: f.path})
+	injected := f.fsys.announce(Op{Kind: OpClose, Path: f.path}, "")
 	err := f.atomically(func() error {
 		f.closed = true
 		f.node.opens--
@@ -178,7 +178,7 @@ func (f *openFile) WriteString(s string) (int, error) { return f.Write([]byte(s)
 
 // write stores as much of p as the hook allows.
 func (f *openFile) write(p []byte, store func([]byte) error) (int, error) {
-	injected := f.fsys.announce(Op{Kind: OpWrite, Path: f.path, Size: len(p)})
+	injected := f.fsys.announce(Op{Kind: OpWrite, Path: f.path, Size: len(p)}, "")
 	if short, ok := errors.AsType[*ShortWrite](injected); ok {
 		p = p[:min(max(short.Written, 0), len(p))]
 	} else if injected != nil {

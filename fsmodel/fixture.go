@@ -1,28 +1,23 @@
 package fsmodel
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
-	"path"
 	"slices"
 
 	"github.com/spf13/afero"
 )
 
 func (c Config) withDefaults() Config {
-	if c.Profile == (Profile{}) {
-		c.Profile = Linux250Hz
-	}
+	c.Profile, c.Bounds = cmp.Or(c.Profile, Linux250Hz), cmp.Or(c.Bounds, DefaultBounds())
 	if c.Setup == nil {
 		c.Setup = twoFiles
 	}
 	if c.Actions == nil {
 		c.Actions = DefaultActions()
-	}
-	if c.Bounds == (Bounds{}) {
-		c.Bounds = DefaultBounds()
 	}
 	return c
 }
@@ -64,10 +59,11 @@ func (c Config) editable(fsys *FS) ([]string, error) {
 		}
 	}
 	if files == nil {
-		fsys.walkInputs(fsys.root(), "/", func(name string, n *node) {
+		fsys.walk(fsys.root(), "", func(name string, n *node) bool {
 			if n.mode.IsRegular() || n.mode&fs.ModeSymlink != 0 {
 				files = append(files, name)
 			}
+			return true
 		})
 	}
 	if len(files) == 0 {
@@ -103,33 +99,29 @@ func (c Config) moves(files []string) ([]move, error) {
 	return moves, nil
 }
 
-func (w *world) walkInputs(dir *node, dirName string, visit func(name string, n *node)) {
+// walk visits what lies in dir, and below each entry for which visit returns true.
+func (w *world) walk(dir *node, dirName string, visit func(name string, n *node) bool) {
 	for _, e := range dir.entries {
-		if n := w.nodes[e.slot]; !n.own {
-			name := path.Join(dirName, e.name)
-			visit(name, n)
-			w.walkInputs(n, name, visit)
+		if n, name := w.nodes[e.slot], dirName+"/"+e.name; visit(name, n) {
+			w.walk(n, name, visit)
 		}
 	}
 }
 
-// addInputs fingerprints what a run with no state could base its output on.
-func (w *world) addInputs(h *fingerprint, dir *node) {
-	for _, e := range dir.entries {
-		n := w.nodes[e.slot]
-		if n.own {
-			continue
-		}
-		h.addString(e.name)
-		h.add(uint64(n.mode))
-		if n.mode.IsDir() {
-			w.addInputs(h, n)
-		} else {
+// inputs fingerprints what a run with no state could base its output on.
+func (w *world) inputs() (h fingerprint) {
+	w.walk(w.root(), "", func(name string, n *node) bool {
+		if !n.own {
+			h.addString(name)
+			h.add(uint64(n.mode))
 			h.addBytes(n.data)
-			h.addTime(n.mtime)
+			if !n.mode.IsDir() {
+				h.addTime(n.mtime)
+			}
 		}
-	}
-	h.add(0)
+		return !n.own
+	})
+	return h
 }
 
 // forgetState removes all that the subject made, and what the kernel has cached.

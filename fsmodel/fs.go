@@ -81,7 +81,7 @@ func (f *FS) call(kind OpKind, name string, step func() error) error {
 	if kind == OpStat { // the one call that an open file has too
 		note = "by path"
 	}
-	err := f.announceNoted(Op{Kind: kind, Path: f.fullName(name)}, note)
+	err := f.announce(Op{Kind: kind, Path: f.fullName(name)}, note)
 	if err == nil {
 		err = f.atomically(step)
 	}

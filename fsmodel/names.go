@@ -34,20 +34,27 @@ func (f *FS) create(at place, mode fs.FileMode) (*node, error) {
 	return n, nil
 }
 
-func (f *FS) createNamed(name string, mode fs.FileMode) (*node, error) {
-	at, err := f.locate(name, false)
-	if err != nil {
-		return nil, err
-	}
-	return f.create(at, mode)
+// createNamed is a call that makes anything but a regular file. Only a symlink has a target.
+func (f *FS) createNamed(kind OpKind, name string, mode fs.FileMode, target string) error {
+	return f.call(kind, name, func() error {
+		if kind == opSymlink && target == "" {
+			return syscall.ENOENT
+		}
+		at, err := f.locate(name, false)
+		if err != nil {
+			return err
+		}
+		n, err := f.create(at, mode)
+		if err == nil {
+			n.data = []byte(target)
+		}
+		return err
+	})
 }
 
 // Mkdir is like os.Mkdir.
 func (f *FS) Mkdir(name string, perm fs.FileMode) error {
-	return f.call(OpMkdir, name, func() error {
-		_, err := f.createNamed(name, fs.ModeDir|perm.Perm())
-		return err
-	})
+	return f.createNamed(OpMkdir, name, fs.ModeDir|perm.Perm(), "")
 }
 
 // MkdirAll is like os.MkdirAll, and like it is made of several calls.
@@ -75,24 +82,12 @@ func (f *FS) MkdirAll(name string, perm fs.FileMode) error {
 
 // Mkfifo makes a named pipe that no one ever writes to.
 func (f *FS) Mkfifo(name string) error {
-	return f.call(OpCreate, name, func() error {
-		_, err := f.createNamed(name, fs.ModeNamedPipe|0o666)
-		return err
-	})
+	return f.createNamed(OpCreate, name, fs.ModeNamedPipe|0o666, "")
 }
 
 // SymlinkIfPossible is like os.Symlink.
 func (f *FS) SymlinkIfPossible(target, name string) error {
-	return linkError(target, name, f.call(opSymlink, name, func() error {
-		if target == "" {
-			return syscall.ENOENT
-		}
-		n, err := f.createNamed(name, fs.ModeSymlink|fs.ModePerm)
-		if err == nil {
-			n.data = []byte(filepath.ToSlash(target))
-		}
-		return err
-	}))
+	return linkError(target, name, f.createNamed(opSymlink, name, fs.ModeSymlink|fs.ModePerm, filepath.ToSlash(target)))
 }
 
 // ReadlinkIfPossible is like os.Readlink.

@@ -71,10 +71,10 @@ var (
 	Linux100Hz      = linux("linux-100hz", "ext4", 10*time.Millisecond)
 	Linux250Hz      = linux("linux-250hz", "ext4", jiffy)
 	Linux1000Hz     = linux("linux-1000hz", "ext4", time.Millisecond)
-	LinuxMultigrain = multigrain("linux-multigrain", "ext4")
-	Ext4WholeSecond = wholeSecondExt4()
-	Overlay         = overlay()
-	Tmpfs           = tmpfs()
+	LinuxMultigrain = linux("linux-multigrain", "ext4", jiffy).with(func(p *Profile) { p.Multigrain = true })
+	Ext4WholeSecond = linux("ext4-1s", "ext4", jiffy).with(func(p *Profile) { p.Resolution = time.Second })
+	Overlay         = linux("overlay", "overlay", jiffy).with(func(p *Profile) { p.Writers = SeesHandles })
+	Tmpfs           = linux("tmpfs", "tmpfs", jiffy).with(func(p *Profile) { p.Multigrain, p.SilentMaps, p.ReusesInodes = true, true, false })
 	NTFS            = Profile{
 		Name: "ntfs", Type: "ntfs", Tick: windowsTick, Resolution: 100 * time.Nanosecond,
 		RealCtime: true, Writers: SeesAll, FoldsCase: true,
@@ -120,28 +120,8 @@ func linux(name, fsType string, tick time.Duration) Profile {
 	}
 }
 
-func multigrain(name, fsType string) Profile {
-	p := linux(name, fsType, jiffy)
-	p.Multigrain = true
-	return p
-}
-
-func wholeSecondExt4() Profile {
-	p := linux("ext4-1s", "ext4", jiffy)
-	p.Resolution = time.Second
-	return p
-}
-
-func overlay() Profile {
-	p := linux("overlay", "overlay", jiffy)
-	p.Writers = SeesHandles
-	return p
-}
-
-func tmpfs() Profile {
-	p := multigrain("tmpfs", "tmpfs")
-	p.SilentMaps = true
-	p.ReusesInodes = false
+func (p Profile) with(change func(*Profile)) Profile {
+	change(&p)
 	return p
 }
 

@@ -26,7 +26,7 @@ func (e *explorer) rehearse() error {
 			return fmt.Errorf("the subject fails with no events at all: %w", err)
 		}
 	}
-	if e.insist(&repetition{ops[0], ops[1], max(len(ops[0]), len(ops[1]))}); e.stopped != nil {
+	if e.insist(ops[0], ops[1], max(len(ops[0]), len(ops[1]))); e.stopped != nil {
 		return e.stopped
 	}
 	if !outcomes[0].agrees(outcomes[1]) {

@@ -3,7 +3,6 @@ package fsmodel
 import (
 	"bytes"
 	"fmt"
-	"path"
 	"strings"
 	"time"
 )
@@ -83,24 +82,15 @@ func (r *replayer) apply(event Event) {
 		r.err = fmt.Errorf("%v: %w", event, err)
 	}
 	step := Step{Run: event.Run, Call: event.Call, At: r.world.elapsed - r.began, Action: event.Action, Path: event.Path}
-	if event.Action.endsRun() {
-		if lost := r.world.changedSince(before, r.world.root(), "/"); lost != nil {
+	var lost []string
+	r.world.walk(r.world.root(), "", func(name string, n *node) bool {
+		if event.Action.endsRun() && !bytes.Equal(n.data, before.nodes[n.slot].data) {
+			lost = append(lost, quoteIfOdd(name))
 			step.Note = "loses data in " + strings.Join(lost, ", ")
 		}
-	}
+		return true
+	})
 	r.steps = append(r.steps, step)
-}
-
-// changedSince names the files in and below dir whose data differs from before.
-func (w *world) changedSince(before *world, dir *node, dirName string) (names []string) {
-	for _, e := range dir.entries {
-		n, name := w.nodes[e.slot], path.Join(dirName, e.name)
-		if !bytes.Equal(n.data, before.nodes[e.slot].data) {
-			names = append(names, quoteIfOdd(name))
-		}
-		names = append(names, w.changedSince(before, n, name)...)
-	}
-	return names
 }
 
 // applyUpTo applies the events due by that call, up to one that ends the process.

@@ -77,12 +77,12 @@ func (e *explorer) resume(w *world, m *memory, use func(*life)) *world {
 	w = e.copyOf(m.birth)
 	e.live(w, func(l *life) {
 		for i, earlier := range m.calls {
-			run, again := m.firstRun+i, repetition{earlier: earlier, upTo: len(earlier)}
+			run, again := m.firstRun+i, []Op(nil)
 			l.run(func(call int, op Op, _ string) {
-				again.calls = append(again.calls, op)
+				again = append(again, op)
 				e.applyTrail(w, run, call)
 			})
-			e.insist(&again)
+			e.insist(earlier, again, len(earlier))
 			e.applyTrail(w, run+1, 0)
 		}
 		use(l)

@@ -75,14 +75,9 @@ func (o Options) Config(profile fsmodel.Profile) fsmodel.Config {
 		config.Bounds.Runs, config.Bounds.Edits = 3, 2
 	}
 	if profile.Resolution > time.Microsecond || profile.Skew != 0 {
-		config.Mounts = map[string]fsmodel.Profile{"/tmp": systemDisk(profile)}
+		systemDisk := fsmodel.Linux250Hz // the fine-grained local disk of a machine that has mounted the profile
+		systemDisk.Tick = profile.Tick
+		config.Mounts = map[string]fsmodel.Profile{"/tmp": systemDisk}
 	}
 	return config
-}
-
-// systemDisk is the fine-grained local disk of a machine that has mounted p.
-func systemDisk(p fsmodel.Profile) fsmodel.Profile {
-	disk := fsmodel.Linux250Hz
-	disk.Tick = p.Tick
-	return disk
 }
