@@ -22,6 +22,10 @@ func (ls layers) count() (rows int) {
 // find returns a subject's last row, or a nil layer.
 func (ls layers) find(subject string) (layer *packed, row int) {
 	for _, layer := range slices.Backward(ls) {
+		// A cold run leaves a layer for every few thousand tasks, which tend to come in order.
+		if string(nameOf(layer.rows.at(layer.rows.len()-1))) < subject {
+			continue
+		}
 		if row, found := seek(&layer.rows, subject, 0); found {
 			return layer, row
 		}
