@@ -9,6 +9,9 @@ import (
 
 var errExited = errors.New("cache: a rule ended its goroutine")
 
+// windowsAhead bounds the results that wait for their turn, behind a slow task or a slow caller.
+const windowsAhead = 3
+
 // outcome is a finished task, waiting its turn.
 type outcome[T any] struct {
 	result   Result[T]
@@ -22,6 +25,9 @@ type crew[T any] struct {
 	pending  []int32
 	outcomes []atomic.Pointer[outcome[T]] // for each of pending
 	progress chan struct{}
+	// cleared has a channel for each windowSize of pending, closed once those are delivered.
+	cleared []chan struct{}
+	left    chan struct{} // closed once the caller has left the loop
 
 	// accepted is the outcome of every plain hit that Accept took. Making the
 	// result again in its turn is cheaper than keeping it.
@@ -30,10 +36,14 @@ type crew[T any] struct {
 
 // deliver completes the tasks and yields them in input order.
 func (b *batch[T]) deliver(yield func(Result[T], error) bool) {
-	crew := &crew[T]{batch: b, pending: b.slow(), progress: make(chan struct{}, 1)}
+	crew := &crew[T]{batch: b, pending: b.slow(), progress: make(chan struct{}, 1), left: make(chan struct{})}
 	crew.outcomes = make([]atomic.Pointer[outcome[T]], len(crew.pending))
+	for range len(crew.pending) / windowSize {
+		crew.cleared = append(crew.cleared, make(chan struct{}))
+	}
 	b.run.shifts.Start(b.cache.opts.Jobs, len(crew.pending), crew.work)
 	defer b.run.shifts.Wait()
+	defer close(crew.left)
 	defer b.run.cancel()
 	var result Result[T]
 	turn := 0
@@ -41,7 +51,9 @@ func (b *batch[T]) deliver(yield func(Result[T], error) bool) {
 		var err error
 		if turn < len(crew.pending) && int(crew.pending[turn]) == i {
 			err = crew.await(turn, &result)
-			turn++
+			if turn++; turn%windowSize == 0 {
+				close(crew.cleared[turn/windowSize-1])
+			}
 		} else {
 			_, err = b.complete(i, &result)
 		}
@@ -72,6 +84,13 @@ func (b *batch[T]) slow() (pending []int32) {
 }
 
 func (c *crew[T]) work(turn int) {
+	if behind := turn/windowSize - windowsAhead; behind >= 0 {
+		select {
+		case <-c.cleared[behind]:
+		case <-c.left:
+			return
+		}
+	}
 	i := int(c.pending[turn])
 	var done *outcome[T]
 	defer func() {

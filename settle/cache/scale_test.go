@@ -7,7 +7,9 @@ import (
 	"io/fs"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/fsclock/fsclock/settle/cache"
 	"github.com/fsclock/fsclock/settle/cachefact"
@@ -139,4 +141,28 @@ func TestALargeStoreIsListedWholeEvenToASinkThatStalls(t *testing.T) {
 			t.Errorf("%d classes, the first of %d digests", len(state.Classes), len(state.Classes[0].Digests))
 		}
 	}
+}
+
+func TestTasksRunOnlySoFarAheadOfTheLoop(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		w.opts.Jobs, w.opts.Settle.NoState = 2, true
+		var ran atomic.Int64
+		rule := pure("count", func(*cache.Task) (int64, error) { return ran.Add(1), nil })
+		subjects := make([]string, 20_000)
+		w.session([]cache.AnyRule{rule}, func(c *cache.Cache) {
+			for range rule.Each(t.Context(), c, subjects) {
+				synctest.Wait()
+				break
+			}
+			if n := ran.Swap(0); n < 10_000 || n > 13_000 {
+				t.Errorf("%d tasks ran while the loop held its first result", n)
+			}
+			for range rule.Each(t.Context(), c, subjects) {
+			}
+			if ran.Load() != int64(len(subjects)) {
+				t.Errorf("%d tasks ran in all", ran.Load())
+			}
+		})
+	})
 }
