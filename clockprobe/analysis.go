@@ -133,9 +133,9 @@ func hiddenTick(steps []step) time.Duration {
 	return 0
 }
 
-func shortestSize(steps []step) time.Duration {
-	return slices.MinFunc(steps, func(a, b step) int { return cmp.Compare(a.size, b.size) }).size
-}
+func bySize(a, b step) int { return cmp.Compare(a.size, b.size) }
+
+func shortestSize(steps []step) time.Duration { return slices.MinFunc(steps, bySize).size }
 
 // followsCoarseClock reports whether the stamps are drawn from the kernel's
 // coarse clock. Since Linux 6.13 a fine stamp given to any file lifts the stamps
@@ -183,12 +183,7 @@ func tickOf(samples []Sample, statedTick time.Duration) time.Duration {
 
 // medianSize takes the lower of two middles, since a missed tick only ever lengthens a step.
 func medianSize(steps []step) time.Duration {
-	sizes := make([]time.Duration, len(steps))
-	for i, s := range steps {
-		sizes[i] = s.size
-	}
-	slices.Sort(sizes)
-	return sizes[(len(sizes)-1)/2]
+	return slices.SortedFunc(slices.Values(steps), bySize)[(len(steps)-1)/2].size
 }
 
 // skewOf bounds the skew from both sides. No stamp can be ahead of its own clock,

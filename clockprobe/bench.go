@@ -1,6 +1,7 @@
 package clockprobe
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -71,11 +72,7 @@ func (b *bench) write(name string) error {
 		return err
 	}
 	_, err = file.Write([]byte{'x'})
-	if err != nil {
-		file.Close()
-		return err
-	}
-	return file.Close()
+	return cmp.Or(err, file.Close())
 }
 
 func (b *bench) setTime(name string, mtime time.Time) error {

@@ -1,6 +1,7 @@
 package clockprobe
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"strconv"
@@ -24,11 +25,7 @@ type experiments struct {
 
 const deletedFiles = 8
 
-func (e *experiments) check(err error) {
-	if e.err == nil {
-		e.err = err
-	}
-}
+func (e *experiments) check(err error) { e.err = cmp.Or(e.err, err) }
 
 func (e *experiments) mustStat(name string) settle.Stat {
 	stat, err := e.stat(name)

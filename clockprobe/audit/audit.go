@@ -43,20 +43,26 @@ type Options struct {
 // Run audits subjects on the mount that holds dir. It works in a scratch folder
 // there, which it removes even when ctx is cancelled.
 func Run(ctx context.Context, dir string, opts Options) (table Table, err error) {
+	err = withAuditor(dir, opts, func(a *auditor) error {
+		if table, err = a.run(ctx); err != nil {
+			table = Table{}
+			return fmt.Errorf("%s: %w", dir, err)
+		}
+		return nil
+	})
+	return table, err
+}
+
+func withAuditor(dir string, opts Options, use func(*auditor) error) (err error) {
 	if opts, err = opts.withDefaults(); err != nil {
-		return Table{}, err
+		return err
 	}
 	folder, err := scratch.Make(dir)
 	if err != nil {
-		return Table{}, err
+		return err
 	}
 	defer func() { err = errors.Join(err, scratch.Remove(folder)) }()
-
-	auditor := &auditor{Options: opts, folder: folder}
-	if table, err = auditor.run(ctx); err != nil {
-		return Table{}, fmt.Errorf("%s: %w", dir, err)
-	}
-	return table, nil
+	return use(&auditor{Options: opts, folder: folder})
 }
 
 func (o Options) withDefaults() (Options, error) {
@@ -80,7 +86,7 @@ func (o Options) withDefaults() (Options, error) {
 		return o, fmt.Errorf("the age must not be negative, as %v is", o.Age)
 	}
 	input := cmp.Or(o.Input, auditlimit.DefaultInput)
-	o.Input = filepath.Clean(input)
+	o.Input = filepath.ToSlash(filepath.Clean(input))
 	if !filepath.IsLocal(o.Input) || o.Input == "." {
 		return o, fmt.Errorf("the input must name a file inside the scratch folder, such as %s, not %q", auditlimit.DefaultInput, input)
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +20,8 @@ const (
 	maxOutput = 16 << 20
 	// toolAge outlasts the tools that compare whole seconds, as git does.
 	toolAge = 1100 * time.Millisecond
+	// daemonDelay is the wait for a pipe to close, since a daemon that the tool leaves running may hold it open.
+	daemonDelay = 250 * time.Millisecond
 )
 
 // A Command is an outside tool. It runs in a scratch folder, where the variable
@@ -43,15 +46,12 @@ func (c Command) open(ctx context.Context, site Site) (Cache, error) {
 		return nil, errors.New("no command to audit")
 	}
 	if c.Setup != "" {
-		if _, err := c.execute(ctx, site, func(ctx context.Context) *exec.Cmd { return shell(ctx, c.Setup) }); err != nil {
+		if _, err := c.execute(ctx, site, func(ctx context.Context) *exec.Cmd { return shell(ctx, c.Setup) }, runPlain); err != nil {
 			return nil, fmt.Errorf("setup: %w", err)
 		}
 	}
-	program := locate(c.Args[0], site.Dir)
 	return func(ctx context.Context, afterRead func()) (Result, error) {
-		output, err := c.execute(ctx, site, func(ctx context.Context) *exec.Cmd {
-			return exec.CommandContext(ctx, program, c.Args[1:]...)
-		})
+		output, err := c.execute(ctx, site, c.tool(site), runPlain)
 		if err != nil {
 			return Result{}, fmt.Errorf("%s, run in a folder whose input is %s: %w", c.Args[0], site.Input, err)
 		}
@@ -75,13 +75,17 @@ func locate(program, dir string) string {
 	return program
 }
 
-func (c Command) limit(ctx context.Context) (context.Context, context.CancelFunc) {
-	timeout := cmp.Or(c.Timeout, auditlimit.DefaultTimeout)
-	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("still running after %v", timeout))
+func (c Command) tool(site Site) func(context.Context) *exec.Cmd {
+	return func(ctx context.Context) *exec.Cmd {
+		return exec.CommandContext(ctx, locate(c.Args[0], site.Dir), c.Args[1:]...)
+	}
 }
 
-func (c Command) execute(ctx context.Context, site Site, build func(context.Context) *exec.Cmd) (string, error) {
-	ctx, cancel := c.limit(ctx)
+func runPlain(_ context.Context, cmd *exec.Cmd) error { return cmd.Run() }
+
+func (c Command) execute(ctx context.Context, site Site, build func(context.Context) *exec.Cmd, run func(context.Context, *exec.Cmd) error) (string, error) {
+	timeout := cmp.Or(c.Timeout, auditlimit.DefaultTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("still running after %v", timeout))
 	defer cancel()
 
 	var stdout, stderr boundedBuffer
@@ -89,11 +93,10 @@ func (c Command) execute(ctx context.Context, site Site, build func(context.Cont
 	cmd.Dir = site.Dir
 	cmd.Env = environment(cmd, site)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	// A daemon that the tool leaves running may hold the pipes open.
-	cmd.WaitDelay = 250 * time.Millisecond
+	cmd.WaitDelay = daemonDelay
 	cancelWithChildren(cmd)
 
-	err := cmd.Run()
+	err := run(ctx, cmd)
 	switch {
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
@@ -110,14 +113,10 @@ func (c Command) execute(ctx context.Context, site Site, build func(context.Cont
 
 // environment keeps git out of a repository that holds the scratch folder, or that a hook has named.
 func environment(cmd *exec.Cmd, site Site) []string {
-	var env []string
-	for _, variable := range cmd.Environ() {
-		switch name, _, _ := strings.Cut(variable, "="); name {
-		case "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE":
-		default:
-			env = append(env, variable)
-		}
-	}
+	env := slices.DeleteFunc(cmd.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return name == "GIT_DIR" || name == "GIT_WORK_TREE" || name == "GIT_INDEX_FILE"
+	})
 	return append(env, "CLOCKPROBE_INPUT="+site.Input, "GIT_CEILING_DIRECTORIES="+filepath.Dir(site.Dir))
 }
 

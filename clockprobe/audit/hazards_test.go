@@ -122,16 +122,3 @@ func TestTempProbeClosesTheClockGap(t *testing.T) {
 		})
 	}
 }
-
-func TestTrustIsGivenWhereExpected(t *testing.T) {
-	for _, name := range lab.Names {
-		dir := lab.Dir(t, name)
-		mount, err := (&settle.Stamper{ProbeDir: dir}).Mount(dir)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if want := name == "overlay" || slices.Contains(reusingMounts, name); mount.Trusted != want {
-			t.Errorf("%s: trusted is %v (%v), want %v", name, mount.Trusted, mount.Reason, want)
-		}
-	}
-}

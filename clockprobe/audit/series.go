@@ -82,16 +82,7 @@ func (s *series) newTrials(ctx context.Context) (trials []*trial) {
 // newTrial makes a folder that holds the input, and sets the subject up in it.
 func (s *series) newTrial(ctx context.Context, content version) *trial {
 	folder := filepath.Join(s.folder, strconv.Itoa(len(s.trials)+1))
-	t := &trial{
-		ctx:    ctx,
-		series: s,
-		spare:  filepath.Join(folder, "spare"),
-		site: Site{
-			Dir:   filepath.Join(folder, "work"),
-			Input: filepath.ToSlash(s.Input),
-			State: filepath.Join(folder, "state"),
-		},
-	}
+	t := &trial{ctx: ctx, series: s, site: siteIn(folder, s.Input), spare: filepath.Join(folder, "spare")}
 	s.trials = append(s.trials, t)
 	t.create(t.site.path(), content)
 	t.do(func() (err error) {

@@ -43,6 +43,10 @@ type Site struct {
 	State string
 }
 
+func siteIn(folder, input string) Site {
+	return Site{Dir: filepath.Join(folder, "work"), Input: input, State: filepath.Join(folder, "state")}
+}
+
 // path is that of the input.
 func (s Site) path() string {
 	return filepath.Join(s.Dir, filepath.FromSlash(s.Input))

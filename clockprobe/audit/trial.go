@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,10 +37,7 @@ type trial struct {
 }
 
 func (t *trial) do(step func() error) {
-	if t.err == nil {
-		t.err = t.ctx.Err()
-	}
-	if t.err == nil {
+	if t.err = cmp.Or(t.err, t.ctx.Err()); t.err == nil {
 		if err := step(); err != nil {
 			t.err = err
 		}
@@ -132,9 +130,7 @@ func (t *trial) close() {
 		errs = append(errs, t.handle.Close())
 	}
 	t.stalled, t.mapped, t.handle = nil, nil, nil
-	if t.err == nil {
-		t.err = errors.Join(errs...)
-	}
+	t.err = cmp.Or(t.err, errors.Join(errs...))
 }
 
 func (t *trial) create(path string, content version) {

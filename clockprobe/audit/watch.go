@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/exec"
 	"strings"
-	"syscall"
 
 	"github.com/fsclock/fsclock/settle/trace"
 )
@@ -14,35 +12,13 @@ import (
 // watch runs the command under the tracer, to see whether it opens its input. The runs
 // that meet a hazard are never traced, since the tracer waits out the file clock's tick.
 func (c Command) watch(ctx context.Context, site Site) (reused bool, unwatched string, err error) {
-	ctx, cancel := c.limit(ctx)
-	defer cancel()
-	// Some tools do less when they print to the null device.
-	output, err := os.Create(site.State)
-	if err != nil {
-		return false, "", err
-	}
-	defer output.Close()
-
-	cmd := exec.Command(locate(c.Args[0], site.Dir), c.Args[1:]...)
-	cmd.Dir = site.Dir
-	process, err := trace.Start(trace.Command{
-		Path: cmd.Path, Args: cmd.Args, Dir: cmd.Dir, Env: environment(cmd, site),
-		Stdout: output, Stderr: output, Group: true,
-	})
+	_, report, err := c.executeTraced(ctx, site, nil)
 	if _, ok := errors.AsType[*trace.UnavailableError](err); ok {
 		return false, cannotSee + err.Error(), nil
+	} else if ending, ok := errors.AsType[badEnding](err); ok {
+		return false, cannotSee + "it fails when traced, with " + ending.String(), nil
 	} else if err != nil {
 		return false, "", err
-	}
-	defer context.AfterFunc(ctx, func() { _ = process.SignalAll(syscall.SIGKILL) })()
-	status, report, err := process.Wait()
-	switch {
-	case ctx.Err() != nil:
-		return false, "", context.Cause(ctx)
-	case err != nil:
-		return false, "", err
-	case status.Code != 0:
-		return false, cannotSee + "it fails when traced, with " + status.String(), nil
 	}
 	if opened, err := opens(report, site.path()); opened || err != nil {
 		return false, "", err
