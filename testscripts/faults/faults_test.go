@@ -26,20 +26,9 @@ func TestKills(t *testing.T) {
 	for kills := 0; kills < rounds(30, 1000); {
 		w.disturb()
 		turn := kills % len(all)
-		cmd := w.command(w.tree, all[turn]...)
-		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-		// The children inherit this pipe, so it closes once they are dead too.
-		dead, alive, err := os.Pipe()
-		w.check(err)
-		cmd.ExtraFiles = []*os.File{alive}
-		w.check(cmd.Start())
-		alive.Close()
-		<-time.After(time.Duration(w.random.Float64() * float64(windows[turn])))
-		syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
-		err = cmd.Wait()
-		io.Copy(io.Discard, dead)
-		dead.Close()
-		if cmd.ProcessState.Exited() {
+		cmd := w.start(w.command(w.tree, all[turn]...))
+		w.pause(windows[turn])
+		if err := cmd.end(syscall.SIGKILL); cmd.ProcessState.Exited() {
 			w.check(err)
 			windows[turn] -= windows[turn] / 5
 		} else {

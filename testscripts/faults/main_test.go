@@ -23,7 +23,7 @@ import (
 )
 
 var (
-	long  = flag.Bool("long", false, "run the long form: 1,000 kills, and a full disk")
+	long  = flag.Bool("long", false, "run the long form: 2,000 kills and stops, and a full disk")
 	parts = flag.Int("parts", 1, "run one part in this many of the long form; give each its own seed")
 	seed  = flag.Uint64("seed", 1, "seed of the edits and of the choice of commands")
 )

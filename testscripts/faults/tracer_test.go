@@ -43,32 +43,20 @@ func TestTracerKilled(t *testing.T) {
 		w.check(w.write(sourceCount-1, 2*round))
 		cmd := w.command(w.tree, withFlag(withFlag(args, "--cache-failures"), "--cache-stats")...)
 		var stdout, stderr strings.Builder
-		cmd.Stdout, cmd.Stderr = &stdout, &stderr // so Wait waits for all who hold the pipes
-		w.check(cmd.Start())
-		<-time.After(time.Duration(w.random.Float64() * float64(window)))
+		cmd.Stdout, cmd.Stderr = &stdout, &stderr
+		run := w.start(cmd)
+		w.pause(window)
 		killed := killChildren(cmd.Process.Pid)
-		ended := make(chan error, 1)
-		go func() { ended <- cmd.Wait() }()
-		select {
-		case err := <-ended:
-			switch {
-			case err == nil: // too early or too late to matter
-				w.expect(args, stdout.String())
-			case !killed || strings.Contains(stderr.String(), "writes=1") || !strings.Contains(stderr.String(), "tracer"):
-				t.Fatalf("%v: %s", err, &stderr)
-			default:
-				kills++
-			}
-		case <-time.After(time.Minute):
-			cmd.Process.Kill()
-			t.Fatal("settle hangs without its tracer")
+		switch err := run.wait(); {
+		case err == nil: // too early or too late to matter
+			w.expect(args, stdout.String())
+			window = run.took
+		case !killed || strings.Contains(stderr.String(), "writes=1") || !strings.Contains(stderr.String(), "tracer"):
+			t.Fatalf("%v: %s", err, &stderr)
+		default:
+			kills++
 		}
-		// A tracer that died at its start turns tracing off for a while.
-		memos, _ := filepath.Glob(w.state + "/*/memo-*")
-		for _, memo := range memos {
-			w.check(os.Remove(memo))
-		}
-		window = 10*time.Millisecond + window%(200*time.Millisecond)
+		w.forgetMemos() // a tracer that died at its start turns tracing off for a while
 		w.check(w.write(sourceCount-1, 2*round+round%2))
 		w.expectHealthy(args)
 	}

@@ -43,6 +43,8 @@ type world struct {
 	tree, twin string
 	state      string
 	env        []string
+	// inherited is what a background command has too. It is in a traced command's key.
+	inherited []*os.File
 	// The version of each edited file: now, and at the mark called "moving".
 	now, marked [editedCount]int
 }
@@ -51,7 +53,10 @@ func newWorld(t *testing.T, state string) *world {
 	t.Logf("seed %d", *seed)
 	w := &world{T: t, random: rand.New(rand.NewPCG(*seed, 0)), tree: t.TempDir(), twin: t.TempDir(), state: state}
 	w.env = append(os.Environ(), "GORACE=atexit_sleep_ms=0", "SETTLE_DIR="+state)
-	if state == "" {
+	null, err := os.Open(os.DevNull)
+	w.check(err)
+	t.Cleanup(func() { null.Close() })
+	if w.inherited = []*os.File{null}; state == "" {
 		w.state = filepath.Join(w.tree, ".settle")
 	}
 	for i := range sourceCount {
@@ -104,14 +109,14 @@ func (w *world) disturb() {
 
 func (w *world) command(dir string, args ...string) *exec.Cmd {
 	cmd := exec.Command("settle", args...)
-	cmd.Dir, cmd.Env = dir, w.env
+	cmd.Dir, cmd.Env, cmd.ExtraFiles = dir, w.env, w.inherited
 	return cmd
 }
 
 // limited runs settle in the tree under a ulimit.
 func (w *world) limited(limit string, args []string) *exec.Cmd {
 	cmd := exec.Command("sh", append([]string{"-c", "ulimit " + limit + ` && exec settle "$@"`, "sh"}, args...)...)
-	cmd.Dir, cmd.Env = w.tree, w.env
+	cmd.Dir, cmd.Env, cmd.ExtraFiles = w.tree, w.env, w.inherited
 	return cmd
 }
 
@@ -163,6 +168,14 @@ func (w *world) expectHealthy(args []string) {
 		w.Fatalf("%q said: %s", args, stderr)
 	}
 	w.expect(args, stdout)
+}
+
+// forgetMemos removes what settle remembers of a command besides its results.
+func (w *world) forgetMemos() {
+	memos, _ := filepath.Glob(w.state + "/*/memo-*")
+	for _, memo := range memos {
+		w.check(os.Remove(memo))
+	}
 }
 
 func (w *world) changesSince(marked [editedCount]int) string {
@@ -239,7 +252,7 @@ func (w *world) expectRecovery() {
 }
 
 func isLasting(path string) bool {
-	return slices.ContainsFunc([]string{".gitignore", "index*", "*fixed*", "*moving*", "usage", "ledger-*"},
+	return slices.ContainsFunc([]string{".gitignore", "index*", "*fixed*", "*moving*", "usage", "ledger-*", "watch-*"},
 		func(pattern string) bool {
 			matched, _ := filepath.Match(pattern, filepath.Base(path))
 			return matched
