@@ -39,7 +39,7 @@ func decode(m *wire.Reader) (status Status, report *Report, survivors bool) {
 
 func decodePath(m *wire.Reader) Path {
 	p := Path{Name: m.Text(), Use: Use(m.Int()), Changed: m.Bool(), Order: int(m.Int())}
-	if sum := m.Text(); sum != "" {
+	if sum := m.Text(); len(sum) == len(p.Sum) {
 		p.Sum = (*[32]byte)([]byte(sum))
 	}
 	p.Before = decodeState(m)

@@ -220,10 +220,11 @@ func (p *Process) collect(control *os.File, listener calls.Listener) {
 	survivors := false
 	if err == nil {
 		p.status, p.report, survivors = decode(message)
-	} else {
-		p.err = ErrTracerLost
 	}
-	p.release(listener, err != nil)
+	if err != nil || !message.Whole() {
+		p.status, p.report, p.err, survivors = Status{}, nil, ErrTracerLost, false
+	}
+	p.release(listener, p.err != nil)
 	if !survivors {
 		<-p.tracerGone
 	}

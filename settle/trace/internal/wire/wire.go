@@ -3,6 +3,7 @@
 package wire
 
 import (
+	"cmp"
 	"encoding/binary"
 	"io"
 )
@@ -47,10 +48,12 @@ func (w *Writer) Send(to io.Writer) error {
 }
 
 // A Reader takes a whole message apart, in the order in which it was built.
+// Past the end, or after a malformed part, it gives zeros.
 type Reader struct {
-	body []byte
-	text string // the same bytes, which all strings share
-	at   int
+	body      []byte
+	text      string // the same bytes, which all strings share
+	at        int
+	malformed bool
 }
 
 // Receive reads one whole message, and nothing past it.
@@ -59,15 +62,19 @@ func Receive(from io.Reader) (*Reader, error) {
 	if _, err := io.ReadFull(from, length[:]); err != nil {
 		return nil, err
 	}
-	body := make([]byte, binary.LittleEndian.Uint64(length[:]))
-	if _, err := io.ReadFull(from, body); err != nil {
-		return nil, err
+	size := binary.LittleEndian.Uint64(length[:])
+	body, err := io.ReadAll(io.LimitReader(from, int64(size)))
+	if uint64(len(body)) != size {
+		return nil, cmp.Or(err, io.ErrUnexpectedEOF)
 	}
 	return &Reader{body: body, text: string(body)}, nil
 }
 
 func (r *Reader) Int() int64 {
 	v, n := binary.Varint(r.body[r.at:])
+	if r.malformed = r.malformed || n <= 0; r.malformed {
+		return 0
+	}
 	r.at += n
 	return v
 }
@@ -79,6 +86,9 @@ func (r *Reader) Next() bool { return r.Bool() }
 
 func (r *Reader) Text() string {
 	n := int(r.Int())
+	if n < 0 || n > len(r.text)-r.at {
+		n, r.malformed = 0, true
+	}
 	r.at += n
 	return r.text[r.at-n : r.at]
 }
@@ -89,3 +99,6 @@ func (r *Reader) Texts() (list []string) {
 	}
 	return list
 }
+
+// Whole reports whether the message held just what has been read from it.
+func (r *Reader) Whole() bool { return !r.malformed && r.at == len(r.body) }
