@@ -3,6 +3,7 @@ package audit
 import (
 	"context"
 	"errors"
+	"flag"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,6 +13,11 @@ import (
 
 	"github.com/fsclock/fsclock/internal/auditlimit"
 )
+
+func TestMain(m *testing.M) {
+	flag.Set("test.parallel", "12") // by default; the time goes in waiting for files to age
+	m.Run()
+}
 
 // brief is an age for subjects that have no rule about age.
 const brief = 30 * time.Millisecond

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -15,14 +14,8 @@ import (
 	"github.com/fsclock/fsclock/internal/auditlimit"
 )
 
-const (
-	// maxOutput bounds what is kept of each of a command's streams.
-	maxOutput = 16 << 20
-	// toolAge outlasts the tools that compare whole seconds, as git does.
-	toolAge = 1100 * time.Millisecond
-	// daemonDelay is the wait for a pipe to close, since a daemon that the tool leaves running may hold it open.
-	daemonDelay = 250 * time.Millisecond
-)
+// toolAge outlasts the tools that compare whole seconds, as git does.
+const toolAge = 1100 * time.Millisecond
 
 // A Command is an outside tool. It runs in a scratch folder, where the variable
 // CLOCKPROBE_INPUT names the input, and prints something derived from that file.
@@ -88,27 +81,31 @@ func (c Command) execute(ctx context.Context, site Site, build func(context.Cont
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("still running after %v", timeout))
 	defer cancel()
 
-	var stdout, stderr boundedBuffer
+	stdout, endStdout, err := capture()
+	if err != nil {
+		return "", err
+	}
+	defer endStdout()
+	stderr, endStderr, err := capture()
+	if err != nil {
+		return "", err
+	}
 	cmd := build(ctx)
 	cmd.Dir = site.Dir
 	cmd.Env = environment(cmd, site)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	cmd.WaitDelay = daemonDelay
+	cmd.Stdout, cmd.Stderr = stdout, stderr
 	cancelWithChildren(cmd)
 
-	err := run(ctx, cmd)
-	switch {
-	case ctx.Err() != nil:
-		return "", context.Cause(ctx)
-	case stdout.full || stderr.full:
-		return "", errTooMuchOutput
-	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
-		if said := strings.TrimSpace(stderr.data.String()); said != "" {
-			return "", fmt.Errorf("%w\n%.2000s", err, said)
-		}
+	failure := run(ctx, cmd)
+	said, stderrErr := endStderr()
+	output, stdoutErr := endStdout()
+	if err := cmp.Or(context.Cause(ctx), stdoutErr, stderrErr); err != nil {
 		return "", err
 	}
-	return stdout.data.String(), nil
+	if said = strings.TrimSpace(said); failure != nil && said != "" {
+		failure = fmt.Errorf("%w\n%.2000s", failure, said)
+	}
+	return output, failure
 }
 
 // environment keeps git out of a repository that holds the scratch folder, or that a hook has named.
@@ -118,19 +115,4 @@ func environment(cmd *exec.Cmd, site Site) []string {
 		return name == "GIT_DIR" || name == "GIT_WORK_TREE" || name == "GIT_INDEX_FILE"
 	})
 	return append(env, "CLOCKPROBE_INPUT="+site.Input, "GIT_CEILING_DIRECTORIES="+filepath.Dir(site.Dir))
-}
-
-var errTooMuchOutput = fmt.Errorf("printed more than %d MiB", maxOutput>>20)
-
-type boundedBuffer struct {
-	data bytes.Buffer
-	full bool
-}
-
-func (b *boundedBuffer) Write(p []byte) (int, error) {
-	if b.data.Len()+len(p) > maxOutput {
-		b.full = true
-		return 0, errTooMuchOutput
-	}
-	return b.data.Write(p)
 }

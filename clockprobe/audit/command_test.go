@@ -91,6 +91,15 @@ func TestUnfitCommandsAreRefused(t *testing.T) {
 	}
 }
 
+func TestOutputIsWholeThoughADaemonHoldsThePipe(t *testing.T) {
+	t.Parallel()
+	site := Site{Dir: t.TempDir()} // the daemon ends with this folder
+	tool := Command{Args: shellLine(`while [ -d "$PWD" ]; do sleep 0.05; done & head -c 300000 /dev/zero`)}
+	if output, err := tool.execute(t.Context(), site, tool.tool(site), runPlain); err != nil || output != string(make([]byte, 300000)) {
+		t.Errorf("got %d bytes, %v", len(output), err)
+	}
+}
+
 func TestGitCannotReachTheEnclosingRepository(t *testing.T) {
 	if _, err := exec.LookPath("git"); err != nil {
 		t.Skip("needs git")

@@ -2,12 +2,9 @@ package audit
 
 import (
 	"context"
-	"io"
 	"os"
 	"os/exec"
-	"sync"
 	"syscall"
-	"time"
 
 	"github.com/fsclock/fsclock/settle/trace"
 )
@@ -20,18 +17,9 @@ func (b badEnding) Error() string { return b.String() }
 // executeTraced is execute under the tracer. A run that pauses has no report.
 func (c Command) executeTraced(ctx context.Context, site Site, pause *trace.Pause) (output string, report *trace.Report, err error) {
 	output, err = c.execute(ctx, site, c.tool(site), func(ctx context.Context, cmd *exec.Cmd) error {
-		stdout, finishStdout, err := pipeTo(cmd.Stdout)
-		if err != nil {
-			return err
-		}
-		defer finishStdout()
-		stderr, finishStderr, err := pipeTo(cmd.Stderr)
-		if err != nil {
-			return err
-		}
-		defer finishStderr()
 		process, err := trace.Start(trace.Command{
-			Path: cmd.Path, Args: cmd.Args, Dir: cmd.Dir, Env: cmd.Env, Stdout: stdout, Stderr: stderr, Group: true, Pause: pause,
+			Path: cmd.Path, Args: cmd.Args, Dir: cmd.Dir, Env: cmd.Env,
+			Stdout: cmd.Stdout.(*os.File), Stderr: cmd.Stderr.(*os.File), Group: true, Pause: pause,
 		})
 		if err != nil {
 			return err
@@ -44,22 +32,4 @@ func (c Command) executeTraced(ctx context.Context, site Site, pause *trace.Paus
 		return err
 	})
 	return output, report, err
-}
-
-// pipeTo copies from a new pipe until finish returns.
-func pipeTo(to io.Writer) (in *os.File, finish func(), err error) {
-	out, in, err := os.Pipe()
-	if err != nil {
-		return nil, nil, err
-	}
-	var copier sync.WaitGroup
-	copier.Go(func() {
-		defer out.Close()
-		_, _ = io.Copy(to, out)
-	})
-	return in, func() {
-		in.Close()
-		_ = out.SetReadDeadline(time.Now().Add(daemonDelay))
-		copier.Wait()
-	}, nil
 }
