@@ -2,8 +2,11 @@
 package testscripts
 
 import (
+	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -13,6 +16,9 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	if runtime.GOOS == "linux" { // where processes are cheap, and the time goes in waiting for clocks
+		flag.Set("test.parallel", fmt.Sprint(max(6, runtime.GOMAXPROCS(0))))
+	}
 	testscript.Main(m, map[string]func(){
 		"settle":     func() { os.Exit(entry.Settle()) },
 		"clockprobe": func() { os.Exit(entry.Clockprobe()) },

@@ -75,8 +75,6 @@ func toolStep(name string, args []string) (err error) {
 		err = os.Chmod(args[1], fs.FileMode(number(args[0], 8)))
 	case "symlink":
 		err = os.Symlink(args[0], args[1])
-	case "link":
-		err = os.Link(args[0], args[1])
 	case "await":
 		err = await(args[0])
 	case "exit":

@@ -12,7 +12,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -267,17 +266,5 @@ func TestSinks(t *testing.T) {
 		result := state.Results[0]
 		equal(t, "the state", fmt.Sprintln(state.Start.EngineName, result.TypeName, result.Field, result.Origin, state.Stop.Clean, state.Health.Problems()),
 			"released reader top.txt computed true []\n")
-	}
-}
-
-func TestSettlevet(t *testing.T) {
-	if _, err := exec.LookPath("go"); err != nil || testing.Short() {
-		t.Skip("it builds settlevet")
-	}
-	bin := t.TempDir()
-	must(exec.Command("go", "build", "-o", bin, "../../cmd/settlevet").Output())(t)
-	output, err := exec.Command("go", "vet", "-vettool="+must(exec.LookPath(filepath.Join(bin, "settlevet")))(t), "./testdata/vetted").CombinedOutput()
-	if text := string(output); err == nil || !strings.Contains(text, `rule "links" reaches files`) || strings.Contains(text, "clock") {
-		t.Errorf("%v\n%s", err, output)
 	}
 }

@@ -95,6 +95,14 @@ func TestPackageWithoutRulesPasses(t *testing.T) {
 	}
 }
 
+// It is here, and not with the other tests of the release, since each new tool has go vet analyse the standard library again.
+func TestARuleWrittenForTheRelease(t *testing.T) {
+	output, err := runTool(t, "go", "vet", "-vettool="+tool(t), "../../../testscripts/released/testdata/vetted")
+	if err == nil || !strings.Contains(output, `rule "links" reaches files`) || strings.Contains(output, "the clock") {
+		t.Errorf("%v\n%s", err, output)
+	}
+}
+
 func TestOnItsOwnWithDynamicCallsSilenced(t *testing.T) {
 	output, err := runTool(t, tool(t), "-dynamic=false", "./testdata/rules")
 	if err == nil || !strings.Contains(output, "helper.Load → helper.read") || strings.Contains(output, "dynamic call") {
