@@ -23,57 +23,39 @@ func (p *pass) tested(m *mount) *Mount {
 	return &m.afterTest
 }
 
+// selfTest tries a mapped write, once for each volume and build of the system.
 func (p *pass) selfTest(m *mount) Reason {
-	try, untested := p.recallOrTry, untestedVolume
-	if m.layered { // it has no lasting identity to remember an answer by
-		try, untested = p.tryMappedWrite, untestedOverlay
-	}
-	switch stamped, err := try(m); {
-	case err != nil:
-		return untested
-	case !stamped:
-		return UnstampedMappedWrites
-	}
-	return KnownSafe
-}
-
-// A volume's answer is kept as the system's build and then one of these lines.
-const selfTestPassed, selfTestFailed = "\npassed", "\nfailed"
-
-var selfTestFormat = statefile.Format{Magic: "settle self-test\n", Version: 1, MaxSize: 1 << 10}
-
-// recallOrTry is tryMappedWrite, once for each volume and build of the system.
-func (p *pass) recallOrTry(m *mount) (stamped bool, err error) {
-	if p.state == nil {
-		return p.tryMappedWrite(m)
+	switch {
+	case m.layered: // it has no lasting identity to remember an answer by
+		return p.tryMappedWrite(m, untestedOverlay)
+	case p.state == nil:
+		return p.tryMappedWrite(m, untestedVolume)
 	}
 	name := p.state.PerUser(fmt.Sprintf("selftest-%016x", m.volume))
+	texts := map[Reason]string{KnownSafe: m.build + "\npassed", UnstampedMappedWrites: m.build + "\nfailed"}
 	if kept, err := p.state.Read(name, selfTestFormat); err == nil {
-		switch string(kept.Bytes) {
-		case m.build + selfTestPassed:
-			return true, nil
-		case m.build + selfTestFailed:
-			return false, nil
+		for reason, text := range texts {
+			if string(kept.Bytes) == text {
+				return reason
+			}
 		}
 	}
-	if stamped, err = p.tryMappedWrite(m); err != nil {
-		return false, err
+	reason := p.tryMappedWrite(m, untestedVolume)
+	if text, answered := texts[reason]; answered {
+		_ = p.state.WriteBytes(name, selfTestFormat, []byte(text)) // if this fails, the next pass tests again
 	}
-	answer := selfTestFailed
-	if stamped {
-		answer = selfTestPassed
-	}
-	// If this fails, the next pass tests again.
-	_ = p.state.WriteBytes(name, selfTestFormat, []byte(m.build+answer))
-	return stamped, nil
+	return reason
 }
 
-// tryMappedWrite reports whether a store to a page that was first only read moves
-// a file's stamp: at once, since the mapping may be held for ever, and for good.
-func (p *pass) tryMappedWrite(m *mount) (stamped bool, err error) {
+// selfTestFormat keeps a volume's answer, after the system's build.
+var selfTestFormat = statefile.Format{Magic: "settle self-test\n", Version: 1, MaxSize: 1 << 10}
+
+// tryMappedWrite finds a mount KnownSafe if a store to a page that was first only read
+// moves a file's stamp: at once, since the mapping may be held for ever, and for good.
+func (p *pass) tryMappedWrite(m *mount, ifUntested Reason) Reason {
 	const unmapped, loaded, stored, unmappedAgain, steps = 0, 1, 2, 3, 4
 	var seen []disk.Stat
-	err = p.withProbeFile(m, func(file disk.File) error {
+	err := p.withProbeFile(m, func(file disk.File) error {
 		mapped, ok := file.(disk.MappedStorer)
 		if !ok {
 			return errors.ErrUnsupported
@@ -93,13 +75,15 @@ func (p *pass) tryMappedWrite(m *mount) (stamped bool, err error) {
 		}
 		return errors.Join(look(), mapped.StoreMapped(look), look())
 	})
-	switch {
-	case err != nil:
-		return false, err
-	case len(seen) != steps:
-		return false, errors.ErrUnsupported
-	case m.layered: // no test there sees a mapping, so the store itself must stamp
-		return seen[stored].Mtime != seen[loaded].Mtime, nil
+	if err != nil || len(seen) != steps {
+		return ifUntested
 	}
-	return seen[stored] != seen[unmapped] && seen[unmappedAgain] != seen[unmapped], nil
+	stamped := seen[stored] != seen[unmapped] && seen[unmappedAgain] != seen[unmapped]
+	if m.layered { // no test there sees a mapping, so the store itself must stamp
+		stamped = seen[stored].Mtime != seen[loaded].Mtime
+	}
+	if !stamped {
+		return UnstampedMappedWrites
+	}
+	return KnownSafe
 }

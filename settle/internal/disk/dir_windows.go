@@ -122,24 +122,19 @@ func fileOf(h handle, name string, err error) (File, error) {
 
 func (d *windowsDir) CreateUnnamed() (File, error) { return nil, errors.ErrUnsupported }
 
-func (d *windowsDir) Lstat(name string) (Stat, error) {
-	h, err := d.openName("lstat", name, request{options: windows.FILE_OPEN_REPARSE_POINT})
+// ask puts a question to an entry itself, even if it is a link.
+func ask[T any](d *windowsDir, op, name string, question func(handle) (T, error)) (answer T, err error) {
+	h, err := d.openName(op, name, request{options: windows.FILE_OPEN_REPARSE_POINT})
 	if err != nil {
-		return Stat{}, err
+		return answer, err
 	}
 	defer h.close()
-	stat, err := h.Stat()
-	return stat, PathError("lstat", name, err)
+	answer, err = question(h)
+	return answer, PathError(op, name, err)
 }
 
-func (d *windowsDir) Mount(name string) (Mount, error) {
-	h, err := d.openName("open", name, request{options: windows.FILE_OPEN_REPARSE_POINT})
-	if err != nil {
-		return Mount{}, err
-	}
-	defer h.close()
-	return h.Mount()
-}
+func (d *windowsDir) Lstat(name string) (Stat, error)  { return ask(d, "lstat", name, handle.Stat) }
+func (d *windowsDir) Mount(name string) (Mount, error) { return ask(d, "open", name, handle.Mount) }
 
 // The kernel wants this buffer aligned to eight bytes.
 var listBuffers = sync.Pool{New: func() any { return new([8 << 10]uint64) }}
@@ -232,6 +227,10 @@ func (d *windowsDir) Mkdir(name string, _ fs.FileMode) error {
 
 func (d *windowsDir) Symlink(target, name string) error {
 	return PathError("symlink", name, os.Symlink(target, d.abs(name)))
+}
+
+func (d *windowsDir) Link(oldName, newName string) error {
+	return PathError("link", newName, os.Link(d.abs(oldName), d.abs(newName)))
 }
 
 func (d *windowsDir) Remove(name string) error {

@@ -1,6 +1,7 @@
 package statefile
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -37,10 +38,7 @@ func Locate(fsys disk.FS, root, stateDir string) Location {
 		root = abs
 	}
 	env := fsys.Env()
-	if stateDir == "" {
-		stateDir = env.StateDir
-	}
-	if stateDir != "" {
+	if stateDir = cmp.Or(stateDir, env.StateDir); stateDir != "" {
 		return outsideRoot(fsys, root, stateDir)
 	}
 	inRoot := newState(fsys, root, step{FolderName, anyones}).top
