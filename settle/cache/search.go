@@ -20,12 +20,13 @@ type search struct {
 	rule     *boundRule
 	subject  string
 	expected []question.Question
+	asked    []question.Observation // the answers to the last set that was tried
 }
 
-func (s search) task() store.Key { return stored.TaskKey(s.rule.key, s.subject) }
+func (s *search) task() store.Key { return stored.TaskKey(s.rule.key, s.subject) }
 
 // stores offers take each result whose answers hold now, nearest first, until it takes one.
-func (s search) stores(take func(found *stored.Result, origin origin, blobs store.Store) bool) {
+func (s *search) stores(take func(found *stored.Result, origin origin, blobs store.Store) bool) {
 	c := s.run.cache
 	for set := range s.sets(c.local) {
 		if found := s.local(set); found != nil && take(found, fromStore, c.local) {
@@ -43,7 +44,7 @@ func (s search) stores(take func(found *stored.Result, origin origin, blobs stor
 }
 
 // sets yields the questions that may lead to a result in a store.
-func (s search) sets(in *guard.Store) iter.Seq[[]question.Question] {
+func (s *search) sets(in *guard.Store) iter.Seq[[]question.Question] {
 	c := s.run.cache
 	refused := func(q question.Question) bool { return in == c.remote && q.Check(s.rule.outside) != nil }
 	return func(yield func([]question.Question) bool) {
@@ -76,12 +77,13 @@ func (c *Cache) noteDamage(in *guard.Store, err error) {
 }
 
 // fetch answers a set of questions and gets the result stored under those answers.
-func (s search) fetch(from *guard.Store, set []question.Question) (*stored.Result, store.Entry) {
+func (s *search) fetch(from *guard.Store, set []question.Question) (*stored.Result, store.Entry) {
 	c := s.run.cache
-	seen, ok := s.run.asker.AskAll(set)
+	seen, ok := s.run.asker.AskAll(set, s.asked)
 	if !ok {
 		return nil, store.Entry{}
 	}
+	s.asked = seen
 	key := stored.ResultKey(s.task(), seen)
 	entry, err := from.Get(s.run.ctx, key)
 	var found *stored.Result
@@ -103,7 +105,7 @@ func (s search) fetch(from *guard.Store, set []question.Question) (*stored.Resul
 	return found, entry
 }
 
-func (s search) local(set []question.Question) *stored.Result {
+func (s *search) local(set []question.Question) *stored.Result {
 	c := s.run.cache
 	found, _ := s.fetch(c.local, set)
 	if found == nil || s.run.dry {
@@ -117,7 +119,7 @@ func (s search) local(set []question.Question) *stored.Result {
 }
 
 // remote brings a result and its blobs into the local store, and says where the blobs now are.
-func (s search) remote(set []question.Question) (*stored.Result, store.Store) {
+func (s *search) remote(set []question.Question) (*stored.Result, store.Store) {
 	c, ctx := s.run.cache, s.run.ctx
 	found, entry := s.fetch(c.remote, set)
 	if found == nil || !found.Pure {

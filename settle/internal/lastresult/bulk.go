@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/fsclock/fsclock/settle/internal/parallel"
 	"github.com/fsclock/fsclock/settle/internal/question"
@@ -22,6 +23,8 @@ type Bulk struct {
 type replayed struct {
 	*packed
 	ownFound, sharedFound []finding // for each row, and each shared observation
+	// heldShared is for after the layer's replay. A run of plain hits never needs it.
+	heldShared func() map[question.Question]*question.Answer
 }
 
 // finding is how far the replay of one observation got.
@@ -48,7 +51,8 @@ func (t *Table) Replay(asker *question.Asker, subjects []string, usable func(*st
 	}
 	b := &Bulk{asker: asker}
 	for _, layer := range packed {
-		b.layers = append(b.layers, &replayed{layer, make([]finding, layer.rows.len()), make([]finding, layer.shared.len())})
+		l := &replayed{packed: layer, ownFound: make([]finding, layer.rows.len()), sharedFound: make([]finding, layer.shared.len())}
+		l.heldShared, b.layers = sync.OnceValue(l.gatherHeld), append(b.layers, l)
 	}
 	b.locate(subjects, loose)
 	const filesAtOnce = 1 << 15 // few enough to take no room, and enough to keep every core busy
@@ -210,16 +214,9 @@ func (b *Bulk) held(q question.Question, first int) (question.Answer, bool) {
 				return *row.own.answer, true
 			}
 		}
-		if n >= first {
-			continue
-		}
-		for i := layer.seekShared(q); i < layer.shared.len(); i++ {
-			was, _ := layer.sharedAnswer(i)
-			if was.name != q.Name {
-				break
-			}
-			if was.kind == q.Kind && layer.sharedFound[i] == holds {
-				return *was.answer, true
+		if n < first {
+			if answer := layer.heldShared()[q]; answer != nil {
+				return *answer, true
 			}
 		}
 	}

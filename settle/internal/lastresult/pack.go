@@ -9,6 +9,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fsclock/fsclock/settle/internal/question"
@@ -33,6 +34,10 @@ func sortResults(rows map[string]*stored.Result) sortedResults {
 
 // pack writes rows in the layout that packed reads. It holds only the shared observations in memory.
 func pack(out *bufio.Writer, key tableKey, rows sortedResults) (size int64, err error) {
+	return numberShared(rows).pack(out, key, rows)
+}
+
+func (n numbering) pack(out *bufio.Writer, key tableKey, rows sortedResults) (size int64, err error) {
 	lists := listWriter{out: out}
 	out.Write(key.rule[:])
 	for _, part := range key.parts {
@@ -41,15 +46,14 @@ func pack(out *bufio.Writer, key tableKey, rows sortedResults) (size int64, err 
 	lists.finish()
 
 	var item []byte
-	shared, numbers := numberShared(rows)
-	for _, o := range shared {
+	for _, o := range n.shared {
 		item = append(append(wire.AppendString(item[:0], o.StoredName()), byte(o.Kind)), o.Answer[:]...)
 		lists.add(item, o.Detail)
 	}
 	lists.finish()
 
 	for subject, r := range rows {
-		item = appendRow(item[:0], subject, r, numbers)
+		item = appendRow(item[:0], subject, r, n.numbers)
 		lists.add(item)
 	}
 	lists.finish()
@@ -59,11 +63,11 @@ func pack(out *bufio.Writer, key tableKey, rows sortedResults) (size int64, err 
 // packInMemory takes a third of the room that the rows do.
 func packInMemory(key tableKey, rows sortedResults) *packed {
 	// Neither writer can fail. Measuring first leaves no slack, and no garbage as large as the result.
-	out := bufio.NewWriter(io.Discard)
-	size, _ := pack(out, key, rows)
+	out, n := bufio.NewWriter(io.Discard), numberShared(rows)
+	size, _ := n.pack(out, key, rows)
 	file := bytes.NewBuffer(make([]byte, 0, size))
 	out.Reset(file)
-	pack(out, key, rows)
+	n.pack(out, key, rows)
 	p, err := unpack(file.Bytes())
 	if err != nil {
 		return &packed{tableKey: key} // past 4 GiB; the store has the results
@@ -83,32 +87,44 @@ type answered struct {
 	answer question.Answer
 }
 
-// numberShared puts the distinct shared observations in order.
-func numberShared(rows sortedResults) ([]question.Observation, map[answered]int) {
-	numbers := map[answered]int{}
-	var distinct []question.Observation
+// numbering is the distinct shared observations of some rows.
+type numbering struct {
+	shared  []*distinct // those of a folder together, in the index's order
+	numbers map[answered]*distinct
+}
+
+type distinct struct {
+	question.Observation
+	folder string
+	number int
+}
+
+func numberShared(rows sortedResults) (n numbering) {
 	for subject, r := range rows {
+		if n.numbers == nil {
+			n.numbers = make(map[answered]*distinct, len(r.Seen))
+		}
 		own := ownIndex(subject, r.Seen)
 		for i, o := range r.Seen {
-			if _, known := numbers[answered{o.Question, o.Answer}]; i != own && !known {
-				numbers[answered{o.Question, o.Answer}] = 0
-				distinct = append(distinct, o)
+			if key := (answered{o.Question, o.Answer}); i != own && n.numbers[key] == nil {
+				d := &distinct{Observation: o, folder: o.Folder()}
+				n.numbers[key], n.shared = d, append(n.shared, d)
 			}
 		}
 	}
-	slices.SortFunc(distinct, func(a, b question.Observation) int {
-		if order := compareShared(a.Question, b.Question); order != 0 {
-			return order
+	slices.SortFunc(n.shared, func(a, b *distinct) int {
+		if a.Name != b.Name || a.folder != b.folder {
+			return cmp.Or(strings.Compare(a.folder, b.folder), strings.Compare(a.Name, b.Name))
 		}
-		return cmp.Or(question.CompareObservations(a, b), bytes.Compare(a.Answer[:], b.Answer[:]))
+		return cmp.Or(question.Compare(a.Question, b.Question), bytes.Compare(a.Answer[:], b.Answer[:]))
 	})
-	for i, o := range distinct {
-		numbers[answered{o.Question, o.Answer}] = i
+	for i, d := range n.shared {
+		d.number = i
 	}
-	return distinct, numbers
+	return n
 }
 
-func appendRow(to []byte, subject string, r *stored.Result, numbers map[answered]int) []byte {
+func appendRow(to []byte, subject string, r *stored.Result, numbers map[answered]*distinct) []byte {
 	own := ownIndex(subject, r.Seen)
 	to = append(wire.AppendString(to, subject), flagsOf(r, own))
 	var asked []byte
@@ -116,7 +132,7 @@ func appendRow(to []byte, subject string, r *stored.Result, numbers map[answered
 		if i == own {
 			to = append(to, o.Answer[:]...)
 		} else {
-			asked = binary.AppendUvarint(asked, uint64(numbers[answered{o.Question, o.Answer}]))
+			asked = binary.AppendUvarint(asked, uint64(numbers[answered{o.Question, o.Answer}].number))
 		}
 	}
 	to = le.AppendUint64(wire.AppendString(to, asked), uint64(r.Created))

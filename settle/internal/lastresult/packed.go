@@ -1,7 +1,6 @@
 package lastresult
 
 import (
-	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -27,7 +26,7 @@ import (
 type packed struct {
 	tableKey
 	file   *statefile.Payload // that it was read from, if any
-	shared list               // in the order of compareShared
+	shared list               // in order of folder, then name
 	rows   list               // in order of subject
 }
 
@@ -88,19 +87,6 @@ func seek(l *list, name string, guess int) (i int, found bool) {
 		i = sort.Search(l.len(), notBefore)
 	}
 	return i, i < l.len() && nameOf(l.at(i)) == name
-}
-
-// compareShared puts the questions of one folder together, in the index's order.
-func compareShared(a, b question.Question) int {
-	return cmp.Or(strings.Compare(a.Folder(), b.Folder()), strings.Compare(a.Name, b.Name))
-}
-
-// seekShared returns the first shared observation that is not before q's path.
-func (p *packed) seekShared(q question.Question) int {
-	return sort.Search(p.shared.len(), func(i int) bool {
-		was, _ := p.sharedAnswer(i)
-		return compareShared(was.asked(), q) >= 0
-	})
 }
 
 // packedAnswer is an observation in place. Its kind is Invalid if there is none.
@@ -187,6 +173,7 @@ func (p *packed) keyless(i int) (subject string, full *stored.Result) {
 	var r packedRow
 	r.read(p, i)
 	subject, full = strings.Clone(r.own.name), new(stored.Result)
+	full.Seen = make([]question.Observation, 0, len(r.numbers)/2+2) // most numbers take two bytes, where there are many
 	if !r.result(full) || !r.everyShared(p, func(i int) bool {
 		a, detail := p.sharedAnswer(i)
 		full.Seen = append(full.Seen, question.Observation{Question: a.asked(), Answer: *a.answer, Detail: detail})

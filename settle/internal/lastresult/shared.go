@@ -29,6 +29,17 @@ func (b *Bulk) replayShared(n int) {
 	})
 }
 
+func (l *replayed) gatherHeld() map[question.Question]*question.Answer {
+	held := make(map[question.Question]*question.Answer, len(l.sharedFound))
+	for i, found := range l.sharedFound {
+		if found == holds {
+			was, _ := l.sharedAnswer(i)
+			held[was.asked()] = was.answer
+		}
+	}
+	return held
+}
+
 // firstOfName moves a boundary on, so that all the observations of one path fall to one worker.
 func (p *packed) firstOfName(i int) int {
 	for i > 0 && i < p.shared.len() && nameOf(p.shared.at(i)) == nameOf(p.shared.at(i-1)) {

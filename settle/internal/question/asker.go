@@ -186,7 +186,7 @@ func (r *Reply) Confirms(was Answer) bool { return r.Err == nil && r.Answer == w
 func (a *Asker) Replay(seen []Observation) (differences []Difference) {
 	a.Prefetch(Of(seen))
 	for _, was := range seen {
-		if a.serverConfirms(was.Question, was.Answer) {
+		if now, held := a.Held(was.Question); held && now == was.Answer || a.serverConfirms(was.Question, was.Answer) {
 			continue
 		}
 		if now := a.again(was.Question); !now.Confirms(was.Answer) {
@@ -196,15 +196,31 @@ func (a *Asker) Replay(seen []Observation) (differences []Difference) {
 	return differences
 }
 
-// AskAll answers a stored set of questions, unless one of them has no answer.
-func (a *Asker) AskAll(questions []Question) (seen []Observation, ok bool) {
-	a.Prefetch(questions)
-	for _, q := range questions {
-		reply := a.again(q)
+// AskAll answers a stored set of questions, unless one of them has no answer. The sets
+// of one task differ little, so it takes what it can from the answers to an earlier one.
+func (a *Asker) AskAll(questions []Question, earlier []Observation) (seen []Observation, ok bool) {
+	seen = make([]Observation, len(questions))
+	var open []Question
+	var places []int
+	for i, q := range questions {
+		for len(earlier) > 0 && earlier[0].Question != q && Compare(earlier[0].Question, q) < 0 {
+			earlier = earlier[1:]
+		}
+		if len(earlier) > 0 && earlier[0].Question == q {
+			seen[i], earlier = earlier[0], earlier[1:]
+		} else if answer, held := a.Held(q); held {
+			seen[i] = Observation{Question: q, Answer: answer}
+		} else {
+			open, places = append(open, q), append(places, i)
+		}
+	}
+	a.Prefetch(open)
+	for i, q := range open {
+		reply := a.Ask(q)
 		if reply.Err != nil {
 			return nil, false
 		}
-		seen = append(seen, reply.Observation(q))
+		seen[places[i]] = reply.Observation(q)
 	}
 	return seen, true
 }

@@ -134,12 +134,14 @@ func Over(kind Kind, s settle.Selection, untimed ...string) Question {
 // StoredName is all but the kind, as the one string that keys, stores and tables hold.
 func (q Question) StoredName() string {
 	switch {
+	case q.Within == "" && q.Kind != Namesakes:
+		return q.Name
 	case q.Kind == Namesakes:
 		return q.Name + "/" + q.Within
-	case q.Kind == Names && q.Within != "":
+	case q.Kind == Names:
 		return q.Name + "//" + q.Within
 	}
-	return cmp.Or(q.Within, q.Name)
+	return q.Within
 }
 
 // FromStored undoes StoredName.
@@ -181,7 +183,10 @@ func (q Question) Folder() string {
 
 // Compare gives the order in which a key covers its questions.
 func Compare(a, b Question) int {
-	return cmp.Or(cmp.Compare(a.Kind, b.Kind), strings.Compare(a.StoredName(), b.StoredName()))
+	if a.Kind != b.Kind {
+		return cmp.Compare(a.Kind, b.Kind)
+	}
+	return strings.Compare(a.StoredName(), b.StoredName())
 }
 
 // Check refuses a stored question that no task could have asked. Unless outside

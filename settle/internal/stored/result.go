@@ -4,6 +4,7 @@ package stored
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -62,11 +63,13 @@ func UsualKey(rule store.Key) store.Key { return wire.NewKey("usual").Digest("ru
 
 // ResultKey is where the result for one set of answers is stored.
 func ResultKey(task store.Key, seen []question.Observation) store.Key {
-	key := wire.NewKey("result").Digest("task", task)
+	key, hash := wire.NewKey("result").Digest("task", task), sha256.New()
 	for _, o := range seen {
-		key = key.Text(o.Kind.String(), o.StoredName()).Digest("answer", o.Answer)
+		hash.Write(key) // piece by piece, since a trace has thousands
+		key = key[:0].Text(o.Kind.String(), o.StoredName()).Digest("answer", o.Answer)
 	}
-	return key.Sum()
+	hash.Write(key)
+	return store.Key(hash.Sum(key[:0]))
 }
 
 // CompareKeys gives the order in which a store lists its keys.

@@ -81,19 +81,30 @@ func topFolder(q question.Question) string {
 
 // Questions returns the whole set, in order.
 func (s Set) Questions(group func(store.Blob) ([]question.Question, error)) ([]question.Question, error) {
-	if len(s.Groups) == 0 {
-		return s.Inline, nil
-	}
-	questions := slices.Clone(s.Inline)
+	questions := s.Inline
 	for _, blob := range s.Groups {
 		more, err := group(blob)
 		if err != nil {
 			return nil, err
 		}
-		questions = append(questions, more...)
+		questions = merge(questions, more)
 	}
-	slices.SortFunc(questions, question.Compare)
-	return slices.Compact(questions), nil
+	return questions, nil
+}
+
+// merge returns the questions of two lists that are each in order.
+func merge(many, few []question.Question) []question.Question {
+	if len(many) < len(few) {
+		many, few = few, many
+	}
+	merged := make([]question.Question, 0, len(many)+len(few))
+	for _, q := range few {
+		i, found := slices.BinarySearchFunc(many, q, question.Compare)
+		if merged, many = append(merged, many[:i]...), many[i:]; !found {
+			merged = append(merged, q)
+		}
+	}
+	return append(merged, many...)
 }
 
 // With returns the sets led by set, and whether that is new among them.
