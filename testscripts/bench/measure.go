@@ -25,6 +25,7 @@ type trial struct {
 	space    *workspace
 	scenario scenario
 	server   string
+	watcher  *os.Process // `settle watch`, if it serves
 }
 
 func (b *bench) measure(space *workspace, s scenario) (r result, err error) {
@@ -34,6 +35,9 @@ func (b *bench) measure(space *workspace, s scenario) (r result, err error) {
 	t := &trial{bench: b, space: space, scenario: s, server: server.URL}
 
 	r = result{tree: space.shape.name, files: len(space.files), scenario: s}
+	if s.watching == rerunning {
+		return t.measureSaves(r)
+	}
 	settle := &contender{name: "settle", launch: t.settleLaunch(s.args), stats: s.stats}
 	if s.stats != "" && settle.launch.Argv[0] == b.settle {
 		settle.launch.Argv = slices.Insert(settle.launch.Argv, 2, "--cache-stats")
@@ -59,6 +63,9 @@ func (b *bench) measure(space *workspace, s scenario) (r result, err error) {
 	}
 	for _, c := range r.others {
 		c.before = change
+	}
+	if t.watcher != nil {
+		t.pace(settle)
 	}
 	// A run with no state gains nothing from an earlier one, and on a large tree takes minutes.
 	if s.change != noState || s.shared {

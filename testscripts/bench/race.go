@@ -18,6 +18,8 @@ type contender struct {
 	launch launch
 	// before and after, if set, surround each run and are not timed.
 	before, after func() error
+	// time, if set, takes the place of launch.
+	time func() (sample, error)
 	// stats are words that the run must print, or with ! must not. They show that it
 	// is the hit or miss that it is timed as.
 	stats string
@@ -31,7 +33,9 @@ func (b *bench) run(c *contender) (timed sample, err error) {
 	if c.before != nil {
 		err = c.before()
 	}
-	if err == nil {
+	if err == nil && c.time != nil {
+		timed, err = c.time()
+	} else if err == nil {
 		timed, err = b.launcher.run(c.launch)
 	}
 	return timed, err

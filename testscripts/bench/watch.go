@@ -14,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -30,6 +32,7 @@ const (
 	noServer watching = iota
 	wholeTree
 	halfTheTree
+	rerunning // no server, but a watched command
 )
 
 // watchScenarios run beside `settle watch`. Each is also timed with no server, as "settle without".
@@ -52,7 +55,7 @@ func watchScenarios() []scenario {
 	for i := range all {
 		all[i].floor, all[i].watching = "stat", cmp.Or(all[i].watching, wholeTree)
 	}
-	return all
+	return append(all, saveScenarios()...)
 }
 
 // unserved is a settle command with a state folder of its own, in which no server listens.
@@ -104,7 +107,7 @@ func (t *trial) startDaemons() (stop func(), err error) {
 	if err = cmp.Or(err, server.Start()); err != nil {
 		return stop, err
 	}
-	started = append(started, server)
+	started, t.watcher = append(started, server), server.Process
 	if line, _ := bufio.NewReader(said).ReadString('\n'); !strings.Contains(line, "watching") {
 		return stop, fmt.Errorf("settle watch said %q", line)
 	}
@@ -112,9 +115,43 @@ func (t *trial) startDaemons() (stop func(), err error) {
 		if _, err := t.start(t.settleLaunch(t.scenario.args)); err != nil {
 			return stop, err
 		}
-		time.Sleep(10 * tick)
+		if err := awaitRest(t.watcher); err != nil {
+			return stop, err
+		}
 	}
 	return stop, nil
+}
+
+// pace lets the server finish setting watches after each query. Or that work would
+// slow the next program, and might read the next edits before the query that is timed.
+func (t *trial) pace(settle *contender) {
+	settle.after = func() error { return awaitRest(t.watcher) }
+	if t.scenario.change == allRead {
+		settle.before = func() error { return cmp.Or(t.rewatch(settle.launch), t.space.readAll()) }
+	}
+}
+
+// rewatch asks until the server has set all the watches that it will.
+func (t *trial) rewatch(query launch) error {
+	for last := ""; ; {
+		answer, err := t.start(query)
+		if err = cmp.Or(err, awaitRest(t.watcher)); err != nil || answer.Messages == last {
+			return err
+		}
+		last = answer.Messages // the counts
+	}
+}
+
+// awaitRest returns once a process has used no CPU for a while.
+func awaitRest(process *os.Process) error {
+	clock := int32(^process.Pid<<3 | 2) // as clock_getcpuclockid makes it
+	for last := int64(-time.Hour); ; time.Sleep(tick) {
+		var used unix.Timespec
+		if err := unix.ClockGettime(clock, &used); err != nil || used.Nano()-last < int64(tick/100) {
+			return err
+		}
+		last = used.Nano()
+	}
 }
 
 // daemon is a command that ends with this program at the latest.
