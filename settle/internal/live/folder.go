@@ -101,9 +101,20 @@ func (f *folder) identify(dir disk.Dir) (inode, *watch) {
 	return inodeOf(&stat), own
 }
 
+// isAsLastSeen spares identify its two stats, which would make the scan after a grep slower than a plain one.
+// The scan believed the open folder's stamp, so it is the same inode, and its watch says that it has not moved.
+func (f *folder) isAsLastSeen(listed index.Record) bool {
+	return f.last.own.stands() && !f.view.doubted && listed.Same(f.last.found.Record) &&
+		f.parent != nil && f.parent.next.inode == f.parent.last.inode
+}
+
 func (f *folder) Enter(found *snapshot.Folder, dir disk.Dir, listed index.Record) (vouched index.Bitset) {
 	next, last := &f.next, &f.last
-	next.inode, next.own = f.identify(dir)
+	if f.isAsLastSeen(listed) {
+		next.inode, next.own = last.inode, last.own
+	} else {
+		next.inode, next.own = f.identify(dir)
+	}
 	if f.view.selection.Gitignore && last.found != nil { // what is in those files is checked apart
 		for _, name := range []string{".gitignore", ".git"} {
 			f.newRules = f.newRules || listed.Has(name) != last.found.Record.Has(name)
