@@ -36,7 +36,7 @@ type arming struct {
 // arm sets missing watches until stop holds, and reports whether it got to the end.
 // They count after the next scan.
 func (v *View) arm(files bool, stop func() bool) (finished bool) {
-	if v.set.Full() || v.isQuiet() {
+	if v.isQuiet() || v.set.Full() {
 		return true
 	}
 	root, err := v.scanner.OpenDir(".")

@@ -25,13 +25,15 @@ const (
 	squeezedScans = 1000
 	// spareWatches are left in our half for the Set's owner, such as a server that watches its socket.
 	spareWatches = 2
+	// parts is how many pieces the half is cut into, for several Sets to share it.
+	parts = 128
 )
 
 // Set holds the watches of some Views. They must share them, since setting a
 // watch opens the file and so fires any other. A Set and its Views are for one
 // goroutine at a time.
 type Set struct {
-	// Budget, if positive, is the most watches to hold. Half of the user's limit is the most anyway.
+	// Budget, if positive, is the most watches to hold. All of a user's Sets hold at most half of the limit anyway.
 	Budget int
 
 	fsys    disk.FS
@@ -41,7 +43,9 @@ type Set struct {
 	views   []*View
 	scans   int // so far; the clock by which setting a watch is put off
 
-	share                 int // of the user's limit
+	half                  int     // of the user's limit
+	claims                *claims // nil where no other process can have these watches
+	claimed               int64   // parts
 	squeezed, squeezedFor int
 }
 
@@ -68,11 +72,14 @@ func NewSet(fsys disk.FS) (*Set, error) {
 }
 
 func (s *Set) open() (err error) {
-	s.byID, s.byInode, s.share = map[disk.WatchID]*watch{}, map[inode]*watch{}, 0
-	if s.watcher, err = disk.NewWatcher(s.fsys); err == nil {
-		s.share = s.watcher.Limit()/2 - spareWatches
+	s.byID, s.byInode = map[disk.WatchID]*watch{}, map[inode]*watch{}
+	if s.watcher, err = disk.NewWatcher(s.fsys); err != nil {
+		return err
 	}
-	return err
+	if s.half, s.claimed = s.watcher.Limit()/2, parts; s.fsys == disk.Native() {
+		s.claims, s.claimed = openClaims(), 0
+	}
+	return nil
 }
 
 // Len counts the watches that are held.
@@ -80,7 +87,16 @@ func (s *Set) Len() int { return len(s.byID) }
 
 // Full reports whether the Set may take no more watches.
 func (s *Set) Full() bool {
-	return s.Len() >= s.share || s.Budget > 0 && s.Len() >= s.Budget || s.scans < s.squeezedFor && s.Len() >= s.squeezed
+	if s.Budget > 0 && s.Len() >= s.Budget || s.scans < s.squeezedFor && s.Len() >= s.squeezed {
+		return true
+	}
+	for s.Len()+spareWatches >= int(int64(s.half)*s.claimed/parts) {
+		if s.claims == nil || !s.claims.takeOne() {
+			return true
+		}
+		s.claimed++
+	}
+	return false
 }
 
 // Close removes all watches. The Views then stat every file.
@@ -92,7 +108,10 @@ func (s *Set) Close() (err error) {
 	if s.watcher != nil {
 		err = s.watcher.Close()
 	}
-	s.watcher, s.byID, s.byInode, s.share = nil, nil, nil, 0
+	if s.claims != nil {
+		s.claims.close()
+	}
+	s.watcher, s.claims, s.byID, s.byInode, s.half = nil, nil, nil, nil, 0
 	return err
 }
 
