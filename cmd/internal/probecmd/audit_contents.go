@@ -1,10 +1,9 @@
 package probecmd
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -35,24 +34,14 @@ func (c *contentsFlag) read(cmd *cli.Command, args []string, options *audit.Opti
 	if c.secondAt >= len(args) {
 		return nil, errors.New("--contents takes two files")
 	}
-	if options.Contents.Before, err = readContent(c.first); err != nil {
-		return nil, err
-	}
-	if options.Contents.After, err = readContent(args[c.secondAt]); err != nil {
-		return nil, err
+	var beforeErr, afterErr error
+	options.Contents.Before, beforeErr = readPast(c.first, auditlimit.MaxContents)
+	options.Contents.After, afterErr = readPast(args[c.secondAt], auditlimit.MaxContents)
+	if err := cmp.Or(beforeErr, afterErr); err != nil {
+		return nil, fmt.Errorf("--contents: %w", err)
 	}
 	if !cmd.Given("input") {
 		options.Input += filepath.Ext(c.first) // compilers go by it
 	}
 	return slices.Concat(args[:c.secondAt], args[c.secondAt+1:]), nil
-}
-
-// readContent stops just past the size that the audit refuses.
-func readContent(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("--contents: %w", err)
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, auditlimit.MaxContents+1))
 }

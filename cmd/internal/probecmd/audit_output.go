@@ -3,13 +3,10 @@ package probecmd
 import (
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
-
-	"golang.org/x/term"
 
 	"github.com/fsclock/fsclock/clockprobe/audit"
 	"github.com/fsclock/fsclock/cmd/internal/terminal"
@@ -18,7 +15,7 @@ import (
 // newStatus returns a function that shows what a long run is doing: in place on a
 // terminal, and in a log as a line now and then. An empty text ends it.
 func newStatus(stderr io.Writer) func(text string) {
-	if file, ok := stderr.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+	if terminal.Is(stderr) {
 		return terminal.NewProgress(stderr).Show
 	}
 	const interval = 10 * time.Second

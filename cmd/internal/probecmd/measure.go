@@ -56,7 +56,11 @@ func measure(cmd *cli.Command, dirs []string, flags measureFlags) error {
 
 	var errs []error
 	if flags.json {
-		errs = append(errs, printJSON(cmd.Stdout, reportsAsJSON(reports)))
+		var objects []reportJSON
+		for _, report := range reports {
+			objects = append(objects, reportAsJSON(report))
+		}
+		errs = append(errs, printJSON(cmd.Stdout, objects))
 	} else {
 		errs = append(errs, printReports(cmd.Stdout, reports))
 	}

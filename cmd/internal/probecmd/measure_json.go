@@ -35,14 +35,6 @@ type reportJSON struct {
 	Error          string   `json:"error,omitempty"`
 }
 
-func reportsAsJSON(reports []clockprobe.Report) []reportJSON {
-	objects := make([]reportJSON, len(reports))
-	for i, report := range reports {
-		objects[i] = reportAsJSON(report)
-	}
-	return objects
-}
-
 func reportAsJSON(report clockprobe.Report) reportJSON {
 	object := reportJSON{
 		Path:              report.Path,

@@ -119,12 +119,7 @@ func (f *modelFlags) runReplay(w io.Writer) error {
 }
 
 func readTimeline(name string) (fsmodel.Schedule, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return fsmodel.Schedule{}, err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxTimeline+1))
+	text, err := readPast(name, maxTimeline)
 	if err != nil {
 		return fsmodel.Schedule{}, err
 	}

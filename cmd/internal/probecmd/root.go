@@ -53,6 +53,16 @@ func printJSON[T any](w io.Writer, value T) error {
 	return encoder.Encode(value)
 }
 
+// readPast reads a file, but stops just past the size that its caller refuses.
+func readPast(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, limit+1))
+}
+
 // namesVar defines a flag that takes names with commas between, and may be repeated.
 func namesVar(cmd *cli.Command, names *[]string, name, usage string) {
 	cmd.Func(name, usage, func(value string) error {

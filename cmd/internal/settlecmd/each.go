@@ -33,7 +33,7 @@ are independent.`,
 			if f.jobs < 0 {
 				return errors.New("--jobs cannot be negative")
 			}
-			return a.run(cmd, &f)
+			return a.withCommand(cmd, &f, a.run)
 		},
 	}
 	f.register(cmd)

@@ -2,7 +2,6 @@ package settlecmd
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"time"
 
@@ -12,15 +11,7 @@ import (
 	"github.com/fsclock/fsclock/settle/command"
 )
 
-type gcFlags struct {
-	maxSize        config.Size
-	maxAge         config.Age
-	facts          string
-	unpinAll, json bool
-}
-
 func (a *app) newGCCommand() *cli.Command {
-	var f gcFlags
 	cmd := &cli.Command{
 		Use:   "gc",
 		Short: "Trim the stored results to their size and age caps",
@@ -30,26 +21,31 @@ by themselves when it is due.`,
 		Example: `  settle gc
   settle gc --max-size 500MB --max-age 7d`,
 		NoArgs: true,
-		Run:    func(cmd *cli.Command, _ []string) error { return a.gc(cmd.Context, &f) },
 	}
-	cmd.Func("max-size", "keep at most `SIZE` (default 5GiB)", f.maxSize.Set)
-	cmd.Func("max-age", "remove results unused for `AGE` (default 30d)", f.maxAge.Set)
-	cmd.BoolVar(&f.unpinAll, "unpin-all", false, "first remove every pin")
-	cmd.BoolVar(&f.json, "json", false, "print JSON")
-	registerFacts(cmd, &f.facts)
-	return cmd
-}
-
-func (a *app) gc(ctx context.Context, f *gcFlags) error {
-	return a.collect(f.facts, f.json, func(opts cache.Options) (cache.GCReport, error) {
-		opts.MaxSize = cmp.Or(int64(f.maxSize), opts.MaxSize)
-		opts.MaxAge = cmp.Or(time.Duration(f.maxAge), opts.MaxAge)
-		return command.GC(ctx, a.root, opts, f.unpinAll)
+	var maxSize config.Size
+	var maxAge config.Age
+	cmd.Func("max-size", "keep at most `SIZE` (default 5GiB)", maxSize.Set)
+	cmd.Func("max-age", "remove results unused for `AGE` (default 30d)", maxAge.Set)
+	unpinAll := cmd.Bool("unpin-all", false, "first remove every pin")
+	return a.collecting(cmd, func(opts cache.Options) (cache.GCReport, error) {
+		opts.MaxSize = cmp.Or(int64(maxSize), opts.MaxSize)
+		opts.MaxAge = cmp.Or(time.Duration(maxAge), opts.MaxAge)
+		return command.GC(cmd.Context, a.root, opts, *unpinAll)
 	})
 }
 
-// collect runs a removal of results under the root's settings, and prints its report.
-func (a *app) collect(facts string, json bool, remove func(cache.Options) (cache.GCReport, error)) error {
+type removal func(cache.Options) (cache.GCReport, error)
+
+// collecting completes a command that removes results.
+func (a *app) collecting(cmd *cli.Command, remove removal) *cli.Command {
+	json, facts := cmd.Bool("json", false, "print JSON"), new(string)
+	registerFacts(cmd, facts)
+	cmd.Run = func(*cli.Command, []string) error { return a.collect(*facts, *json, remove) }
+	return cmd
+}
+
+// collect runs a removal under the root's settings, and prints its report.
+func (a *app) collect(facts string, json bool, remove removal) error {
 	loaded, err := config.Load(a.root)
 	if err != nil {
 		return err
@@ -65,10 +61,6 @@ func (a *app) collect(facts string, json bool, remove func(cache.Options) (cache
 	if err != nil {
 		return err
 	}
-	return a.printGCReport(report, json)
-}
-
-func (a *app) printGCReport(report cache.GCReport, json bool) (err error) {
 	if json {
 		_, err = fmt.Fprintf(a.stdout, `{"removed":%d,"freed":%d,"results":%d,"size":%d,"pinned":%d}`+"\n",
 			report.Removed, report.Freed, report.Results, report.Size, report.Pinned)

@@ -26,7 +26,7 @@ A restore never replaces a file that settle did not leave there: the command run
 			if f.command.Args, err = commandAfterDash(cmd, args); err != nil {
 				return err
 			}
-			return a.run(cmd, &f)
+			return a.withCommand(cmd, &f, a.run)
 		},
 	}
 	f.register(cmd)

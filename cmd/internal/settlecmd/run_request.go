@@ -17,19 +17,8 @@ import (
 	"github.com/fsclock/fsclock/settle/command"
 )
 
-// run carries out run or each.
-func (a *app) run(cmd *cli.Command, f *runFlags) error {
-	return a.withCommand(cmd, f, func(s settings, line command.Command) error {
-		session, err := command.Open(cmd.Context, line)
-		if err != nil {
-			return err
-		}
-		return a.runSession(cmd, f, s, session)
-	})
-}
-
 // withCommand gives use the command that the flags and settings make, and reports one that cannot start.
-func (a *app) withCommand(cmd *cli.Command, f *runFlags, use func(settings, command.Command) error) error {
+func (a *app) withCommand(cmd *cli.Command, f *runFlags, use func(*cli.Command, *runFlags, settings, command.Command) error) error {
 	s, err := a.settings(cmd, &f.tree)
 	if err != nil {
 		return err
@@ -53,7 +42,7 @@ func (a *app) withCommand(cmd *cli.Command, f *runFlags, use func(settings, comm
 		return err
 	}
 	defer closeFacts()
-	err = use(s, line)
+	err = use(cmd, f, s, line)
 	if unstarted, ok := errors.AsType[*command.StartError](err); ok {
 		a.say("%v", unstarted)
 		a.assignmentHint(line.Args[0])
@@ -105,7 +94,12 @@ func (a *app) cacheOptions(s settings) cache.Options {
 	return cache.Options{Settle: a.indexOptions(s), MaxSize: s.Cache.MaxSize, MaxAge: s.Cache.MaxAge}
 }
 
-func (a *app) runSession(cmd *cli.Command, f *runFlags, s settings, session *command.Session) error {
+// run carries out run or each.
+func (a *app) run(cmd *cli.Command, f *runFlags, s settings, line command.Command) error {
+	session, err := command.Open(cmd.Context, line)
+	if err != nil {
+		return err
+	}
 	r := &reporter{runFlags: f, session: session, requireCacheable: s.Cache.RequireCacheable, said: map[string]bool{}}
 	code, err := r.run(cmd.Context)
 	if closeErr := session.Close(); err != nil || closeErr != nil {

@@ -21,10 +21,10 @@ const (
 )
 
 // selection narrows the tree by the settings and by arguments, which are paths or globs.
-func (s settings) selection(root string, args []string) settle.Selection {
+func (a *app) selection(s settings, args []string) settle.Selection {
 	sel := settle.Selection{Exclude: s.Exclude, Gitignore: s.Gitignore}
 	for _, arg := range args {
-		if isGlob(root, arg) {
+		if a.isGlob(arg) {
 			sel.Globs = append(sel.Globs, filepath.ToSlash(arg))
 		} else {
 			sel.Paths = append(sel.Paths, arg)
@@ -34,14 +34,11 @@ func (s settings) selection(root string, args []string) settle.Selection {
 }
 
 // isGlob reports whether arg has wildcards and is not simply the name of a file.
-func isGlob(root, arg string) bool {
+func (a *app) isGlob(arg string) bool {
 	if !strings.ContainsAny(arg, "*?[{") {
 		return false
 	}
-	if !filepath.IsAbs(arg) {
-		arg = filepath.Join(root, arg)
-	}
-	_, err := os.Lstat(arg)
+	_, err := os.Lstat(a.fromRoot(arg))
 	return err != nil
 }
 

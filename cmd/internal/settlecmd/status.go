@@ -47,7 +47,7 @@ func (a *app) status(cmd *cli.Command, f *statusFlags, args []string) error {
 	if err != nil {
 		return err
 	}
-	sel := s.selection(a.root, args)
+	sel := a.selection(s, args)
 	sel.AllowMissing = true // a path that was deleted is a change, not an error
 	// Moving the mark takes a snapshot, which the server does not send.
 	answer, ok := watchserver.Ask(ix, watchserver.Query{Selection: sel, Mark: f.name})

@@ -51,7 +51,7 @@ func (a *app) sum(cmd *cli.Command, f *sumFlags, args []string) error {
 	if err != nil {
 		return err
 	}
-	sel := s.selection(a.root, args)
+	sel := a.selection(s, args)
 	if answer, ok := watchserver.Ask(ix, watchserver.Query{Selection: sel, Entries: !f.whole}); ok && len(answer.Unmatched) == 0 {
 		return a.printSums(s, f, answer.Digest, slices.Values(answer.Entries), answer.Stats)
 	}

@@ -22,7 +22,7 @@ func (a *app) watchCommand(cmd *cli.Command, f *runFlags, args []string) (err er
 	if f.dryRun {
 		return errors.New("--dry-run cannot be used to watch: use it with run")
 	}
-	return a.withCommand(cmd, f, func(s settings, line command.Command) error {
+	return a.withCommand(cmd, f, func(cmd *cli.Command, f *runFlags, s settings, line command.Command) error {
 		w := &watchReporter{app: a, flags: f, settings: s, said: map[string]bool{}}
 		signal, err := command.Watch(cmd.Context, line, command.WatchHooks{Run: w.run, Ended: w.ended, Changed: w.changed})
 		if signal == nil {

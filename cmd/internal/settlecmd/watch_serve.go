@@ -24,7 +24,7 @@ func (a *app) serve(cmd *cli.Command, tree *treeFlags, maxWatches uint) error {
 	ctx, stop := signal.NotifyContext(cmd.Context, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	return watchserver.Serve(ctx, ix, watchserver.Options{
-		Selection:  s.selection(a.root, nil),
+		Selection:  a.selection(s, nil),
 		MaxWatches: int(min(maxWatches, math.MaxInt32)),
 		Ready: func(watches int, full bool) {
 			a.say("watching %s, with %d watches", ix.Root(), watches)

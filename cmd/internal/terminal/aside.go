@@ -6,13 +6,11 @@ import (
 	"os"
 	"runtime"
 	"time"
-
-	"golang.org/x/term"
 )
 
 // Aside writes a dim line on a terminal, and nothing elsewhere.
 func Aside(w io.Writer, text string) {
-	if file, ok := w.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+	if !Is(w) {
 		return
 	}
 	// A Windows console may print the escapes as they are.

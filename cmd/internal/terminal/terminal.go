@@ -13,6 +13,12 @@ import (
 	"golang.org/x/term"
 )
 
+// Is reports whether w is a terminal.
+func Is(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
 // Progress is a line that is rewritten in place on a terminal, and absent elsewhere.
 type Progress struct {
 	to    io.Writer // nil unless it is a terminal
@@ -21,7 +27,7 @@ type Progress struct {
 
 // NewProgress shows nothing yet.
 func NewProgress(w io.Writer) *Progress {
-	if file, ok := w.(*os.File); ok && os.Getenv("TERM") != "dumb" && term.IsTerminal(int(file.Fd())) {
+	if os.Getenv("TERM") != "dumb" && Is(w) {
 		return &Progress{to: w}
 	}
 	return new(Progress)
