@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // ListVar defines a flag that may be repeated. Each value is taken whole, commas and all.
@@ -13,6 +14,15 @@ func (c *Command) ListVar(list *[]string, name, usage string) {
 		*list = append(*list, value)
 		return nil
 	})
+}
+
+// DurationVar is package flag's, with an error that names the fault.
+func (c *Command) DurationVar(duration *time.Duration, name string, value time.Duration, usage string) {
+	c.Func(name, usage, func(text string) (err error) {
+		*duration, err = time.ParseDuration(text)
+		return err
+	})
+	*duration, c.Lookup(name).DefValue = value, value.String()
 }
 
 // FolderVar defines a flag that completes to folders.
