@@ -31,6 +31,8 @@ func (t taskBackstage) Scan(s settle.Selection) (*settle.Snapshot, error) { retu
 
 func (t taskBackstage) EndsWithWork() { t.endsWithWork = true }
 
+func (t taskBackstage) IsNew() bool { return t.isNew }
+
 func (t taskBackstage) Asker() *question.Asker { return t.run.asker }
 
 func (t taskBackstage) Record(seen ...question.Observation) { t.record(seen...) }

@@ -167,6 +167,7 @@ func (b *batch[T]) execute(subject string, caller *Task, why *miss) (Result[T], 
 		caller:  caller,
 		seen:    map[question.Question]question.Observation{},
 		spoiled: b.uncached(),
+		isNew:   len(why.changes) == 0,
 	}
 	value, err := b.rule.Do(task)
 	b.run.asker.Forget(subject)

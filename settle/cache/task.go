@@ -22,7 +22,7 @@ import (
 // Task is a rule's only window on the world, for one subject. It records what it
 // is asked. It is safe for concurrent use until the rule returns.
 type Task struct {
-	endsWithWork bool // see backstage.Task
+	endsWithWork, isNew bool // see backstage.Task
 
 	run     *run
 	rule    *boundRule

@@ -4,9 +4,11 @@ import (
 	"io"
 	"time"
 
+	"github.com/fsclock/fsclock/settle/internal/backstage"
 	"github.com/fsclock/fsclock/settle/internal/child"
 	"github.com/fsclock/fsclock/settle/internal/spool"
 	"github.com/fsclock/fsclock/settle/internal/transcript"
+	"github.com/fsclock/fsclock/settle/internal/witness"
 )
 
 // run starts the command on its streams, and waits for it.
@@ -36,6 +38,10 @@ func (e *execution) run() {
 	command.Stdout, command.Stderr = noting{command.Stdout, &e.wrote[0]}, noting{command.Stderr, &e.wrote[1]}
 	if e.started = true; s.watched != nil {
 		command.Feed = s.watched.Starting()
+	} else if task := backstage.OfTask(e.task); command.Trace && task.IsNew() && !s.tracing.readAhead.Swap(true) {
+		var stop func()
+		command.Feed, stop = witness.ReadAhead(task.Asker(), s.tracing.places())
+		defer stop()
 	}
 	began := time.Now()
 	e.exit, e.err = s.supervisor.Run(command)

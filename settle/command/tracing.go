@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/fsclock/fsclock/settle"
 	"github.com/fsclock/fsclock/settle/cache"
@@ -18,6 +19,8 @@ import (
 type tracing struct {
 	session *Session
 	places  func() *witness.Places
+	// readAhead is set by the first run. The others would read the same toolchain.
+	readAhead atomic.Bool
 }
 
 func (t *tracing) RealRoot() string                         { return t.session.root.resolved() }
@@ -50,7 +53,7 @@ func (s *Session) chooseTracing(untraceable error) {
 	}
 	switch {
 	case untraceable == nil:
-		s.tracing = &tracing{s, sync.OnceValue(s.survey)}
+		s.tracing = &tracing{session: s, places: sync.OnceValue(s.survey)}
 		backstage.OfCache(s.cache).Surround(s.tracing)
 	case len(c.Inputs) == 0 && c.Depfile == "":
 		s.disabled = &Obstacle{untraceable.Error(), "add -i . to make it depend on the whole tree"}

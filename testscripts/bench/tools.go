@@ -46,7 +46,7 @@ func tools() []tool {
 		{name: "make", line: "make -j2 CFLAGS=-O0", edit: `rm -f *.o; echo "/* $N */" >>"$(ls *.c | head -1)"`},
 		{name: "go-build", line: "go build -o app .", edit: `echo "// $N" >>m0.go`,
 			files: sources("m%d.go", "package main\n\nimport \"net/http\"\n\nfunc main() { println(http.StatusText(200)) }\n", 1)},
-		{name: "prettier-batch", line: "prettier --check", settle: "each src/*.js -i {}", edit: `for f in src/*.js; do echo "// $N" >>$f; done`,
+		{name: "prettier-batch", line: "prettier --check", settle: "each src/*.js -i {}", edit: "rm -rf .settle",
 			files: sources("src/m%d.js", script, 12)},
 	}
 }

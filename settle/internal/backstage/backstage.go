@@ -20,6 +20,8 @@ type Task interface {
 	// EndsWithWork says that the task does little after the work that it observes, and reports no
 	// access. Another may then start while it waits for a check of its inputs that many tasks share.
 	EndsWithWork()
+	// IsNew reports whether the task runs for some other reason than a change to its last result's inputs.
+	IsNew() bool
 	// Asker and Record serve a task that vouches for its own answers, as by a trace.
 	Asker() *question.Asker
 	Record(...question.Observation)
