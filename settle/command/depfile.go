@@ -2,7 +2,6 @@ package command
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -23,11 +22,15 @@ type pendingDepfile struct {
 	before     settle.Stat
 }
 
-func (s *Session) expectDepfile(ctx context.Context, name string) (pending pendingDepfile) {
+func (e *execution) expectDepfile() (pending pendingDepfile) {
+	s, name := e.session, e.depfile()
+	if name == "" {
+		return pending
+	}
 	pending = pendingDepfile{name: name, path: s.root.abs(name), stamper: &settle.Stamper{ProbeDir: s.spools.Dir}}
 	var err error
 	if pending.before, err = pending.stamper.Stat(pending.path); err == nil && s.caching() {
-		pending.stamper.Wait(ctx, pending.path) // so that writing it again must move its stamp
+		pending.stamper.Wait(e.task.Context(), pending.path) // so that writing it again must move its stamp
 	}
 	return pending
 }

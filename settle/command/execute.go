@@ -177,13 +177,9 @@ func (e *execution) scanDeclared(selections []settle.Selection) (snapshots []*se
 
 // work runs the command, collects its outputs, and returns what its depfile lists.
 func (e *execution) work() (dependencies []cache.Access, err error) {
-	ctx := e.task.Context()
-	var pending pendingDepfile
-	if e.Depfile != "" {
-		pending = e.session.expectDepfile(ctx, e.depfile())
-	}
+	pending := e.expectDepfile()
 	if e.run(); e.capture != nil {
-		e.value.outputs, err = e.capture.Collect(ctx, e.depfile())
+		e.value.outputs, err = e.capture.Collect(e.task.Context(), e.depfile())
 		e.value.unmatched = append(e.value.unmatched, e.declarations("-o", e.Outputs, e.capture.Unmatched)...)
 	}
 	switch {

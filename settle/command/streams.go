@@ -66,12 +66,9 @@ func layoutOf(c *Command) (l layout) {
 // isParallelMakeAtTerminal matters because make -j gives its stdin to whichever
 // job finds it free, and an empty pipe to the rest. Chance should not decide a hit.
 func isParallelMakeAtTerminal(environ []string) bool {
-	if !slices.ContainsFunc(environ, func(pair string) bool {
+	return slices.ContainsFunc(environ, func(pair string) bool {
 		return strings.HasPrefix(pair, "MAKEFLAGS=") && strings.Contains(pair, " -j")
-	}) {
-		return false
-	}
-	return hasTerminal()
+	}) && hasTerminal()
 }
 
 func hasTerminal() bool {

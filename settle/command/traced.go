@@ -31,10 +31,7 @@ func (e *execution) observeTraced() error {
 		q := question.Over(question.Selection, selection)
 		task.Record(task.Asker().Ask(q).Observation(q))
 	}
-	var pending pendingDepfile
-	if e.Depfile != "" {
-		pending = s.expectDepfile(e.task.Context(), e.depfile())
-	}
+	pending := e.expectDepfile()
 	if e.run(); e.exit.Untraced != nil {
 		s.hints.stopTracing(e.exit.Untraced.Error(), time.Now().Add(retryTracingAfter))
 		return e.exit.Untraced

@@ -55,16 +55,9 @@ func Watch(ctx context.Context, command Command, hooks WatchHooks) (os.Signal, e
 	}
 	defer w.Close()
 
-	asked := w.Supervisor.Serial()
 	waiting, stopWaiting := context.WithCancel(ctx)
 	defer stopWaiting()
-	go func() {
-		select {
-		case <-asked:
-			stopWaiting()
-		case <-waiting.Done():
-		}
-	}()
+	w.Supervisor.Serial(stopWaiting)
 	hooks = hooks.withDefaults()
 	run := func(inputs *watched.Inputs) error {
 		if err != nil { // no new session could be opened, so the old one only says what to wait for
@@ -107,7 +100,7 @@ func (h WatchHooks) withDefaults() WatchHooks {
 func (s *Session) asWatched() watched.Command {
 	j := s.job("")
 	c := watched.Command{
-		Dir: filepath.ToSlash(s.root.given), Root: filepath.ToSlash(s.root.resolved()),
+		Root: filepath.ToSlash(s.root.resolved()),
 		Name: j.Args[0], Executable: s.tool.path, SearchPath: s.environment.Path,
 		Cached: s.caching(), HasDepfile: j.Depfile != "", Declared: j.declaredInputs(), Whole: j.treeAndSpared(),
 		Outputs: glob.NewSet(slices.Concat(j.outputs().Globs, j.outputs().Except)), Unstored: j.unstored(),

@@ -9,11 +9,10 @@ import (
 
 // Serial readies the Supervisor to run one command after another for as long as this
 // process lives. It catches signals from now on, and keeps track of what a command
-// leaves running. The channel is closed when a signal asks this process to stop.
-func (s *Supervisor) Serial() <-chan struct{} {
-	s.asked, s.left = make(chan struct{}), map[*process]bool{}
+// leaves running. It calls asked, once, when a signal asks this process to stop.
+func (s *Supervisor) Serial(asked func()) {
+	s.asked, s.left = asked, map[*process]bool{}
 	s.listen()
-	return s.asked
 }
 
 // OnIdle has idle called for a signal that finds no command running.
@@ -27,7 +26,7 @@ func (s *Supervisor) OnIdle(idle func()) {
 func (s *Supervisor) noteAsked() {
 	if s.asked != nil && s.askedBy == nil {
 		s.askedBy = s.stop
-		close(s.asked)
+		s.asked()
 	}
 }
 

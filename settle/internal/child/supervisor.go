@@ -28,7 +28,7 @@ type Supervisor struct {
 	stops   int // how many signals have asked for an end
 
 	// These serve Serial.
-	asked   chan struct{}
+	asked   func()
 	askedBy os.Signal
 	left    map[*process]bool
 

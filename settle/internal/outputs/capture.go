@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"io"
 	"io/fs"
@@ -340,17 +339,13 @@ func (c *Capture) Variant(record effect.Record) string {
 	if record.Traced {
 		return tracedVariant(&record)
 	}
-	var found []byte
-	for _, file := range c.before {
-		if (effect.Find(record.Replaced, file.Path) != nil || effect.Find(record.After, file.Path).Found) && !c.scope.inPlace(file.Path) {
-			found = ledger.AppendState(append(append(found, file.Path...), 0), file.State)
-		}
-	}
-	if found == nil {
+	found := slices.DeleteFunc(slices.Clone(c.before), func(file effect.File) bool {
+		return effect.Find(record.Replaced, file.Path) == nil && !effect.Find(record.After, file.Path).Found || c.scope.inPlace(file.Path)
+	})
+	if len(found) == 0 {
 		return ""
 	}
-	sum := sha256.Sum256(found)
-	return hex.EncodeToString(sum[:8])
+	return fmt.Sprintf("%.8x", sumOf(found))
 }
 
 // End enters what was collected in the ledger. If the run's inputs changed under

@@ -3,7 +3,6 @@ package outputs
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -229,8 +228,7 @@ func tracedVariant(record *effect.Record) string {
 	if len(record.Replaced) == 0 {
 		return ""
 	}
-	sum := sha256.Sum256(effect.AppendFiles(nil, record.Replaced))
-	return hex.EncodeToString(sum[:8])
+	return fmt.Sprintf("%.8x", sha256.Sum256(effect.AppendFiles(nil, record.Replaced)))
 }
 
 // sumOf stands for what is at some paths, whatever its times.

@@ -72,14 +72,10 @@ func (r *restorer) carryOut(workers int) error {
 		return err
 	}
 	// Any files of a folder that could not land come one by one.
-	if err := r.write(job.Files); err != nil {
-		return err
-	}
-	if err := r.write(job.Folders); err != nil {
-		return err
-	}
-	if err := r.write(job.Links); err != nil {
-		return err
+	for _, steps := range [][]Step{job.Files, job.Folders, job.Links} {
+		if err := r.write(steps); err != nil {
+			return err
+		}
 	}
 	for _, step := range job.Stamps {
 		if err := r.restamp(step); err != nil {

@@ -175,12 +175,7 @@ func (in *Inputs) awaitPaths(ctx context.Context, interval time.Duration) {
 }
 
 func pause(ctx context.Context, d time.Duration) (whole bool) {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return disk.Native().Sleep(ctx, d) == nil
 }
 
 // differences looks at the paths, and at the trees if asked, and returns what counts in path order.

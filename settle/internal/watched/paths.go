@@ -25,7 +25,7 @@ func (in *Inputs) addExecutable() {
 
 // addThroughLinks adds a path as it is now, and what it leads to.
 func (in *Inputs) addThroughLinks(path string, kind question.Kind) {
-	folder, name := filepath.Split(disk.Join(in.Dir, filepath.ToSlash(path)))
+	folder, name := filepath.Split(disk.Join(in.Root, filepath.ToSlash(path)))
 	entry := filepath.Join(fspath.Real(folder), name)
 	in.paths.Add(filepath.ToSlash(entry), kind, nil)
 	if kind == question.Bytes {

@@ -27,7 +27,7 @@ type Watch struct {
 
 // Command is what is known of a run before it starts.
 type Command struct {
-	Dir, Root                    string // with "/", as given and with no symlink
+	Root                         string // with "/" and no symlink
 	Name, Executable, SearchPath string
 	// Places is nil unless commands are traced. Even then, one that is not Cached has no trace.
 	Places             *witness.Places
