@@ -31,7 +31,9 @@ func FuzzRecord(f *testing.F) {
 		// A stored list need not be sorted.
 		visited := 0
 		for a, b := range Pair(first.After, first.Replaced) {
-			visited += int(bit(a != nil, 1) + bit(b != nil, 1))
+			if visited++; a != nil && b != nil {
+				visited++
+			}
 		}
 		if visited != len(first.After)+len(first.Replaced) {
 			t.Errorf("Pair visits %d files of %+v", visited, first)
