@@ -68,7 +68,7 @@ func (h *hints) count(done *cache.Result[result], e *execution) {
 // too make a command run again and again, so a path needs some sign that no person changes it.
 func (e *execution) culprits(done *cache.Result[result]) (flags []string) {
 	const excluding = "--exclude "
-	if unsettled, ok := errors.AsType[*witness.UnsettledError](e.obstacle); ok && !e.session.maybeNeighbour(unsettled.Path) {
+	if unsettled, ok := errors.AsType[*witness.UnsettledError](e.obstacle); ok && !(path.IsAbs(unsettled.Path) && e.session.maybeSource(unsettled.Path)) {
 		return []string{excluding + unsettled.Path}
 	}
 	if done.NotStored != nil {
@@ -80,7 +80,7 @@ func (e *execution) culprits(done *cache.Result[result]) (flags []string) {
 		case reason.Cause == cache.VariableChanged && reason.Name != rootVariable && !isAboutStreams(reason.Name):
 			flags = append(flags, "--ignore-env "+reason.Name)
 		case reason.Name == e.file && e.perFile(), glob.NewSet(e.Inputs).Covers(reason.Name) && !slices.Contains(e.Inputs, "."):
-		case slices.Contains([]cache.Cause{cache.FileAdded, cache.FileChanged, cache.FileRemoved}, reason.Cause) && isScratch(reason.Name):
+		case slices.Contains([]cache.Cause{cache.FileAdded, cache.FileChanged, cache.FileRemoved}, reason.Cause) && !e.session.maybeSource(reason.Name):
 			flags = append(flags, excluding+reason.Name)
 		case isMismatch && e.session.tracing != nil && (e.session.tree.Wrote(mismatch.Path) || isScratch(mismatch.Path)):
 			flags = append(flags, excluding+mismatch.Path)
@@ -94,8 +94,11 @@ func isScratch(name string) bool {
 	return slices.Contains([]string{".log", ".pid", ".tmp"}, path.Ext(name))
 }
 
-// maybeNeighbour reports whether a path outside the root may be someone's source, which the command formats.
-func (s *Session) maybeNeighbour(name string) bool {
+// maybeSource reports whether a path may be one that a person edits: in the root, beside it or in the home folder.
+func (s *Session) maybeSource(name string) bool {
+	if !path.IsAbs(name) || s.tracing == nil {
+		return !isScratch(name)
+	}
 	near := fspath.Within(fspath.Dir(s.root.resolved()), name) || fspath.Within(s.tracing.Home(), name)
 	return near && !isScratch(name) && !strings.Contains(name, "/.")
 }

@@ -24,7 +24,7 @@ type replayed struct {
 	*packed
 	ownFound, sharedFound []finding // for each row, and each shared observation
 	// heldShared is for after the layer's replay. A run of plain hits never needs it.
-	heldShared func() map[question.Question]*question.Answer
+	heldShared func() map[question.Question]int
 }
 
 // finding is how far the replay of one observation got.
@@ -65,7 +65,7 @@ func (t *Table) Replay(asker *question.Asker, subjects []string, usable func(*st
 	for n := range b.layers {
 		b.replayShared(n)
 	}
-	asker.Held = func(q question.Question) (question.Answer, bool) { return b.held(q, len(b.layers)) }
+	asker.Held = func(q question.Question) (question.Observation, bool) { return b.held(q, len(b.layers)) }
 	parallel.Chunks(asker.Workers, len(subjects), func(from, to int) {
 		var row packedRow
 		var result stored.Result
@@ -201,26 +201,28 @@ func (f *finding) compare(was packedAnswer, now question.Answer) bool {
 	return *f == holds
 }
 
-// held gives the recorded answer to a question about a path, if it was found to
+// held gives the recorded answer to a question about a path or a listing, if it was found to
 // hold. Of the shared observations it searches only those of the first layers.
-func (b *Bulk) held(q question.Question, first int) (question.Answer, bool) {
-	if q.Kind.Look() == question.NoLook {
-		return question.Absent, false // its reply has more to give than the answer
+func (b *Bulk) held(q question.Question, first int) (question.Observation, bool) {
+	if q.Kind.Look() == question.NoLook && q.Kind != question.Names {
+		return question.Observation{}, false // its reply has more to give than the answer
 	}
 	var row packedRow
 	for n, layer := range b.layers {
 		if i, found := seek(&layer.rows, q.Name, 0); found && layer.ownFound[i] == holds {
 			if row.read(layer.packed, i); row.own.kind == q.Kind {
-				return *row.own.answer, true
+				return question.Observation{Question: q, Answer: *row.own.answer}, true
 			}
 		}
-		if n < first {
-			if answer := layer.heldShared()[q]; answer != nil {
-				return *answer, true
-			}
+		if n >= first {
+			continue
+		}
+		if i, found := layer.heldShared()[q]; found {
+			was, detail := layer.sharedAnswer(i)
+			return question.Observation{Question: q, Answer: *was.answer, Detail: detail}, true
 		}
 	}
-	return question.Absent, false
+	return question.Observation{}, false
 }
 
 // holds reads row i, and reports whether every question of it was replayed and has its old answer.

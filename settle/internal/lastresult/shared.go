@@ -29,12 +29,12 @@ func (b *Bulk) replayShared(n int) {
 	})
 }
 
-func (l *replayed) gatherHeld() map[question.Question]*question.Answer {
-	held := make(map[question.Question]*question.Answer, len(l.sharedFound))
+func (l *replayed) gatherHeld() map[question.Question]int {
+	held := make(map[question.Question]int, len(l.sharedFound))
 	for i, found := range l.sharedFound {
 		if found == holds {
 			was, _ := l.sharedAnswer(i)
-			held[was.asked()] = was.answer
+			held[was.asked()] = i
 		}
 	}
 	return held
@@ -94,7 +94,7 @@ func (r *sharedReplay) gather(o numbered) {
 	look := o.kind.Look()
 	if r.maySkip {
 		if now, held := r.held(o.asked(), r.number); held {
-			o.found.compare(o.packedAnswer, now)
+			o.found.compare(o.packedAnswer, now.Answer)
 			return
 		} else if r.asker.Remembers(look, o.name) {
 			return

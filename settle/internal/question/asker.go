@@ -26,9 +26,9 @@ type Source struct {
 // question is put to the filesystem once however many tasks share it.
 type Asker struct {
 	Source
-	// Held gives the answers about paths that a bulk replay found unchanged, and
-	// which it keeps more cheaply than we could. Set it before any task starts.
-	Held func(Question) (Answer, bool)
+	// Held gives the answers about paths and listings that a bulk replay found unchanged,
+	// and which it keeps more cheaply than we could. Set it before any task starts.
+	Held func(Question) (Observation, bool)
 
 	ctx     context.Context
 	mu      sync.Mutex
@@ -71,7 +71,7 @@ type stateReply struct {
 
 // NewAsker begins a run, which Close ends.
 func NewAsker(ctx context.Context, from Source) *Asker {
-	nothing := func(Question) (Answer, bool) { return Absent, false }
+	nothing := func(Question) (Observation, bool) { return Observation{}, false }
 	return &Asker{Source: from, Held: nothing, ctx: ctx, replies: map[Question]*Reply{}, states: map[lookAt]*stateReply{}, served: map[Question]*servedReply{}}
 }
 
@@ -113,8 +113,8 @@ func (a *Asker) Ask(q Question) *Reply {
 
 // again is Ask where only the answer matters.
 func (a *Asker) again(q Question) *Reply {
-	if answer, held := a.Held(q); held {
-		return &Reply{Answer: answer}
+	if now, held := a.Held(q); held {
+		return &Reply{Answer: now.Answer, detail: now.Detail}
 	}
 	return a.Ask(q)
 }
@@ -154,7 +154,10 @@ func (a *Asker) Prefetch(questions []Question) {
 	}
 	var open [Looks][]string
 	for _, q := range questions {
-		if _, held := a.Held(q); !held && q.Kind.Look() != NoLook {
+		if q.Kind.Look() == NoLook {
+			continue
+		}
+		if _, held := a.Held(q); !held {
 			if _, isNew := slot(&a.mu, a.states, lookAt{q.Kind.Look(), q.Name}); isNew {
 				open[q.Kind.Look()] = append(open[q.Kind.Look()], q.Name)
 			}
@@ -186,7 +189,7 @@ func (r *Reply) Confirms(was Answer) bool { return r.Err == nil && r.Answer == w
 func (a *Asker) Replay(seen []Observation) (differences []Difference) {
 	a.Prefetch(Of(seen))
 	for _, was := range seen {
-		if now, held := a.Held(was.Question); held && now == was.Answer || a.serverConfirms(was.Question, was.Answer) {
+		if now, held := a.Held(was.Question); held && now.Answer == was.Answer || a.serverConfirms(was.Question, was.Answer) {
 			continue
 		}
 		if now := a.again(was.Question); !now.Confirms(was.Answer) {
@@ -208,8 +211,8 @@ func (a *Asker) AskAll(questions []Question, earlier []Observation) (seen []Obse
 		}
 		if len(earlier) > 0 && earlier[0].Question == q {
 			seen[i], earlier = earlier[0], earlier[1:]
-		} else if answer, held := a.Held(q); held {
-			seen[i] = Observation{Question: q, Answer: answer}
+		} else if now, held := a.Held(q); held {
+			seen[i] = now
 		} else {
 			open, places = append(open, q), append(places, i)
 		}
