@@ -2,6 +2,7 @@ package faults
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -52,15 +53,25 @@ func (w *world) ask(args []string, fault func()) (served bool) {
 	return sparedStats.MatchString(stderr.String())
 }
 
-// awaitRequest returns as soon as an idle server has read anything. It is then at work for a
-// far shorter time than a client takes to start, so a blind wait would seldom end there.
-func awaitRequest(server *background) {
-	bytesRead := func() string {
-		counters, _ := os.ReadFile(fmt.Sprintf("/proc/%d/io", server.Process.Pid))
-		first, _, _ := strings.Cut(string(counters), "\n")
-		return first
+// withBulk adds a source that takes a while to hash. A server otherwise answers too soon for a signal to find it at work.
+func (w *world) withBulk(do func()) {
+	for _, root := range []string{w.tree, w.twin} {
+		bulk := filepath.Join(root, "src", "bulk")
+		w.check(errors.Join(os.WriteFile(bulk, nil, 0o666), os.Truncate(bulk, 32<<20)))
+		defer os.Remove(bulk)
 	}
-	for before, start := bytesRead(), time.Now(); bytesRead() == before && time.Since(start) < 100*time.Millisecond; {
+	do()
+}
+
+// awaitBusy returns once a server is reading the bulk, or seems not to have been asked.
+func awaitBusy(server *background) {
+	bytesRead := func() (count int64) {
+		counters, _ := os.ReadFile(fmt.Sprintf("/proc/%d/io", server.Process.Pid))
+		fmt.Sscanf(string(counters), "rchar: %d", &count)
+		return count
+	}
+	for before, start := bytesRead(), time.Now(); bytesRead() < before+64<<10 && time.Since(start) < time.Second; {
+		time.Sleep(100 * time.Microsecond)
 	}
 }
 
@@ -89,16 +100,19 @@ func TestServerKilledOrStopped(t *testing.T) {
 		}
 
 		w.disturb()
-		w.ask(args, func() {
-			if w.random.IntN(4) == 0 {
+		if args[0] == "sum" && round/6%2 == 0 { // between taking the request and answering it
+			w.withBulk(func() {
+				w.ask(args, func() {
+					awaitBusy(server)
+					server.Process.Signal(signal)
+				})
+			})
+		} else {
+			w.ask(args, func() {
 				w.pause(10 * time.Millisecond)
-			} else {
-				awaitRequest(server)
-				for start, spin := time.Now(), time.Duration(w.random.IntN(400))*time.Microsecond; time.Since(start) < spin; {
-				}
-			}
-			server.Process.Signal(signal)
-		})
+				server.Process.Signal(signal)
+			})
+		}
 		// The socket of a killed server is still there. A stopped one has yet to hear of this edit.
 		w.disturb()
 		w.ask(args, noFault)
