@@ -18,12 +18,15 @@ import (
 // killChildren reports whether a process had any. Those of a settle that traces are its tracers.
 func killChildren(parent int) (killed bool) {
 	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", parent))
+	// All are listed first, since a settle whose tracer dies at its start goes on to run the command itself.
+	var children []byte
 	for _, list := range lists {
-		children, _ := os.ReadFile(list)
-		for child := range strings.FieldsSeq(string(children)) {
-			pid, err := strconv.Atoi(child)
-			killed = err == nil && syscall.Kill(pid, syscall.SIGKILL) == nil || killed
-		}
+		more, _ := os.ReadFile(list)
+		children = append(children, more...)
+	}
+	for child := range strings.FieldsSeq(string(children)) {
+		pid, err := strconv.Atoi(child)
+		killed = err == nil && syscall.Kill(pid, syscall.SIGKILL) == nil || killed
 	}
 	return killed
 }

@@ -4,6 +4,7 @@ package faults
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -235,7 +236,10 @@ func (w *world) expectRecovery() {
 		}
 	}
 	yesterday := time.Now().Add(-25 * time.Hour)
-	w.walk(w.state, func(path string) { w.check(os.Chtimes(path, yesterday, yesterday)) })
+	// Folders too: that in which a killed restore staged its files goes by its own time.
+	w.check(filepath.WalkDir(w.state, func(path string, _ fs.DirEntry, err error) error {
+		return errors.Join(err, os.Chtimes(path, yesterday, yesterday))
+	}))
 	w.succeed(w.command(w.tree, "gc", "--max-size", "1"))
 	for _, path := range slices.Sorted(maps.Keys(w.read(w.state, "."))) {
 		if !isLasting(path) {
