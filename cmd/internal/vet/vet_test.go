@@ -9,6 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	// testdata imports these, and go mod tidy does not look there.
+	_ "github.com/spf13/cobra"
+	_ "github.com/spf13/pflag"
 	"golang.org/x/tools/go/analysis/singlechecker"
 
 	"github.com/fsclock/fsclock/cmd/internal/vet"
