@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -40,6 +41,12 @@ const (
 // atTerminal runs a test with and without tracing.
 func atTerminal(t *testing.T, job string, test func(*sitting)) {
 	t.Parallel()
+	// Under nohup, or in a script's background, the shell would inherit these as ignored. One that is caught is reset for it.
+	for _, needed := range []os.Signal{unix.SIGHUP, unix.SIGINT} {
+		if signal.Ignored(needed) {
+			signal.Notify(make(chan os.Signal, 1), needed)
+		}
+	}
 	for _, traced := range []bool{false, true} {
 		t.Run(fmt.Sprint("traced=", traced), func(t *testing.T) {
 			if err := trace.Available(); traced && err != nil {
