@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fsclock/fsclock/settle/internal/pace"
 	"github.com/fsclock/fsclock/settle/internal/shelf"
 	"github.com/fsclock/fsclock/settle/store"
 	"github.com/fsclock/fsclock/settle/store/httpstore"
@@ -26,11 +27,11 @@ func endless(step int, pause time.Duration, sent *atomic.Int64) http.HandlerFunc
 }
 
 func TestATransferThatKeepsMovingStillEnds(t *testing.T) {
-	entry := func(remote *httpstore.Store) error {
+	entry := func(t *testing.T, remote *httpstore.Store) error {
 		_, err := remote.Get(t.Context(), key)
 		return err
 	}
-	blob := func(remote *httpstore.Store) error {
+	blob := func(t *testing.T, remote *httpstore.Store) error {
 		content, err := remote.OpenBlob(t.Context(), store.Blob{Size: 1 << 40})
 		if err == nil {
 			defer content.Close()
@@ -40,12 +41,15 @@ func TestATransferThatKeepsMovingStillEnds(t *testing.T) {
 	}
 	for name, c := range map[string]struct {
 		step  int
-		fetch func(*httpstore.Store) error
-	}{"a brisk entry": {64 << 10, entry}, "a slow blob": {2 << 10, blob}} {
-		url := serve(t, endless(c.step, 10*time.Millisecond, new(atomic.Int64)))
-		if err := c.fetch(open(t, url, httpstore.Options{Timeout: 100 * time.Millisecond})); err == nil || !strings.Contains(err.Error(), "timed out") {
-			t.Errorf("%s: %v", name, err)
-		}
+		limit time.Duration
+		fetch func(*testing.T, *httpstore.Store) error
+	}{"a brisk entry": {64 << 10, pace.ForEntry * timeout, entry}, "a slow blob": {2 << 10, timeout, blob}} {
+		inBubble(t, endless(c.step, timeout/10, new(atomic.Int64)), func(t *testing.T, remote *httpstore.Store) {
+			began := time.Now()
+			if err := c.fetch(t, remote); err == nil || !strings.Contains(err.Error(), "timed out") || time.Since(began) != c.limit {
+				t.Errorf("%s: after %v: %v", name, time.Since(began), err)
+			}
+		})
 	}
 }
 

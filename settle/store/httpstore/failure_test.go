@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fsclock/fsclock/settle/internal/pace"
 	"github.com/fsclock/fsclock/settle/store"
 	"github.com/fsclock/fsclock/settle/store/httpstore"
 )
@@ -103,74 +104,65 @@ func TestStalledServerCostsOneTimeOut(t *testing.T) {
 		"drips": func(w http.ResponseWriter, r *http.Request) { drip(w, r, large, 1, 5*time.Millisecond) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
 			var requests atomic.Int32
-			remote := open(t, serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			counted := func(w http.ResponseWriter, r *http.Request) {
 				requests.Add(1)
 				stall(w, r)
-			})), httpstore.Options{Timeout: 100 * time.Millisecond})
-			var run sync.WaitGroup
-			for range callers {
-				run.Go(func() {
-					_, err := remote.Get(t.Context(), key)
-					for _, err := range []error{err, readBlob(t, remote, large), putBlob(t, remote, large), remote.Put(t.Context(), key, entry)} {
-						if err == nil || !strings.Contains(err.Error(), "timed out after 100ms") {
-							t.Errorf("got %v, want the time-out", err)
+			}
+			inBubble(t, counted, func(t *testing.T, remote *httpstore.Store) {
+				began := time.Now()
+				var run sync.WaitGroup
+				for range callers {
+					run.Go(func() {
+						_, err := remote.Get(t.Context(), key)
+						for _, err := range []error{err, readBlob(t, remote, large), putBlob(t, remote, large), remote.Put(t.Context(), key, entry)} {
+							if err == nil || !strings.Contains(err.Error(), "timed out after 1s") {
+								t.Errorf("got %v, want the time-out", err)
+							}
 						}
-					}
-				})
-			}
-			run.Wait()
-			if requests.Load() > callers {
-				t.Errorf("%d requests; want only the %d that began together", requests.Load(), callers)
-			}
+					})
+				}
+				run.Wait()
+				if waited := time.Since(began); requests.Load() != callers || waited != timeout {
+					t.Errorf("%d requests in %v; want only the %d that began together, in one time-out", requests.Load(), waited, callers)
+				}
+			})
 		})
 	}
 }
 
 func TestSlowTransferIsNotAStall(t *testing.T) {
-	t.Parallel()
-	const timeout = time.Second
-	url := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	slowServer := func(w http.ResponseWriter, r *http.Request) {
 		io.Copy(io.Discard, r.Body)
 		if r.Method == http.MethodGet {
-			drip(w, r, large, len(large)/32, timeout/20)
+			drip(w, r, large, pace.Stride/8, timeout/9) // each stride is only just in time
 		}
-	}))
-	remote := open(t, url, httpstore.Options{Timeout: timeout})
+	}
 	blob := store.BlobOf(large)
-	var transfers sync.WaitGroup
-	for name, transfer := range map[string]func() error{
-		"server": func() error { return readBlob(t, remote, large) },
-		"consumer": func() error {
+	for name, transfer := range map[string]func(*testing.T, *httpstore.Store){
+		"server": func(t *testing.T, remote *httpstore.Store) { must(t, readBlob(t, remote, large)) },
+		"consumer": func(t *testing.T, remote *httpstore.Store) {
 			content, err := remote.OpenBlob(t.Context(), blob)
-			if err != nil {
-				return err
-			}
+			must(t, err)
 			defer content.Close()
 			content.Read(make([]byte, 1))
 			time.Sleep(timeout * 3 / 2)
 			_, err = io.Copy(io.Discard, content)
-			return err
+			must(t, err)
 		},
-		"source": func() error {
-			return remote.PutBlob(t.Context(), blob, func() (io.ReadCloser, error) {
+		"source": func(t *testing.T, remote *httpstore.Store) {
+			must(t, remote.PutBlob(t.Context(), blob, func() (io.ReadCloser, error) {
 				source, feed := io.Pipe()
 				time.AfterFunc(timeout*3/2, func() {
 					feed.Write(large)
 					feed.Close()
 				})
 				return source, nil
-			})
+			}))
 		},
 	} {
-		transfers.Go(func() {
-			if err := transfer(); err != nil {
-				t.Errorf("slow %s: %v", name, err)
-			}
-		})
+		t.Run(name, func(t *testing.T) { inBubble(t, slowServer, transfer) })
 	}
-	transfers.Wait()
 }
 
 func TestFailingServerIsAskedOnlyOnce(t *testing.T) {
