@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/fsclock/fsclock/settle/cache"
 	"github.com/fsclock/fsclock/settle/cachefact"
@@ -125,21 +126,28 @@ func TestALargeStoreIsListedWholeEvenToASinkThatStalls(t *testing.T) {
 	}
 	each(w, rule, subjects...)
 	for _, stalls := range []bool{false, true} {
-		var stream bytes.Buffer
-		sink := slowSink{cachefact.JSONLines(&stream), make(chan struct{})}
-		letGo := sync.OnceFunc(func() { close(sink.letGo) })
-		if w.opts.Facts = sink; !stalls {
-			letGo()
-		}
-		w.session(nil, func(*cache.Cache) { letGo() })
-		state, err := cachefact.Read(&stream)
-		w.check(err)
-		if len(state.Results) != tasks || len(state.Terms) != tasks || len(state.Health.Problems()) > 0 {
-			t.Fatalf("%d results, %d terms, problems %q", len(state.Results), len(state.Terms), state.Health.Problems())
-		}
-		if len(state.Classes) != 1 || len(state.Classes[0].Digests) != tasks+1 || state.Terms[0].Output != state.Classes[0].Digests[0].Digest {
-			t.Errorf("%d classes, the first of %d digests", len(state.Classes), len(state.Classes[0].Digests))
-		}
+		synctest.Test(t, func(t *testing.T) {
+			var stream bytes.Buffer
+			sink := slowSink{cachefact.JSONLines(&stream), make(chan struct{})}
+			letGo := sync.OnceFunc(func() { close(sink.letGo) })
+			if w.opts.Facts = sink; !stalls {
+				letGo()
+			}
+			w.reporter = t
+			began := time.Now()
+			w.session(nil, func(*cache.Cache) { letGo() })
+			if waited := time.Since(began); stalls != (waited >= time.Second) {
+				t.Errorf("the sink stalls: %t; the listing waited %v for it", stalls, waited)
+			}
+			state, err := cachefact.Read(&stream)
+			w.check(err)
+			if len(state.Results) != tasks || len(state.Terms) != tasks || len(state.Health.Problems()) > 0 {
+				t.Fatalf("%d results, %d terms, problems %q", len(state.Results), len(state.Terms), state.Health.Problems())
+			}
+			if len(state.Classes) != 1 || len(state.Classes[0].Digests) != tasks+1 || state.Terms[0].Output != state.Classes[0].Digests[0].Digest {
+				t.Errorf("%d classes, the first of %d digests", len(state.Classes), len(state.Classes[0].Digests))
+			}
+		})
 	}
 }
 
