@@ -48,17 +48,8 @@ func findFlagHolders(pass *analysis.Pass) *flagHolders {
 }
 
 func (h *flagHolders) visit(n ast.Node) {
+	eachAssignment(n, func(target, value ast.Expr) { h.assign(h.variable(target), value) })
 	switch n := n.(type) {
-	case *ast.ValueSpec:
-		for i, name := range n.Names {
-			if len(n.Values) > 0 {
-				h.assign(h.variable(name), n.Values[min(i, len(n.Values)-1)])
-			}
-		}
-	case *ast.AssignStmt:
-		for i, target := range n.Lhs {
-			h.assign(h.variable(target), n.Rhs[min(i, len(n.Rhs)-1)])
-		}
 	case *ast.KeyValueExpr:
 		if field := h.variable(n.Key); field != nil && field.IsField() {
 			h.assign(field, n.Value)
@@ -163,7 +154,7 @@ func isFlagFunction(function *types.Func) bool {
 // isPlain reports whether t is a basic type or a regular expression, inside at
 // most depth pointers, slices and maps.
 func isPlain(t types.Type, depth int) bool {
-	if name := namedType(t); name != nil && isNamed(name, "regexp", "Regexp") {
+	if isType(t, "regexp", "Regexp") {
 		return true
 	}
 	if container, ok := t.Underlying().(interface{ Elem() types.Type }); ok {

@@ -67,27 +67,24 @@ func findDeclarations(g *graph, typeName string) []*declaration {
 	}
 	for _, file := range g.pass.Files {
 		for n := range ast.Preorder(file) {
-			switch n := n.(type) {
-			case *ast.CompositeLit:
-				if isCacheType(info.TypeOf(n), typeName) {
-					declarationOf(n).addLiteral(n)
-				}
-			case *ast.AssignStmt:
-				for i, target := range n.Lhs {
-					if field, ok := target.(*ast.SelectorExpr); ok && isCacheType(info.TypeOf(field.X), typeName) {
-						fields := declarationOf(sourceOf(g, field.X)).fields
-						fields[field.Sel.Name] = append(fields[field.Sel.Name], n.Rhs[min(i, len(n.Rhs)-1)])
-					}
-				}
+			if literal, ok := n.(*ast.CompositeLit); ok && isType(info.TypeOf(literal), cachePath, typeName) {
+				declarationOf(literal).addLiteral(literal)
 			}
+			eachAssignment(n, func(target, value ast.Expr) {
+				if field, ok := target.(*ast.SelectorExpr); ok && isType(info.TypeOf(field.X), cachePath, typeName) {
+					fields := declarationOf(sourceOf(g, field.X)).fields
+					fields[field.Sel.Name] = append(fields[field.Sel.Name], value)
+				}
+			})
 		}
 	}
 	return all
 }
 
-func isCacheType(t types.Type, typeName string) bool {
+// isType reports whether t is, or points to, the given package's type.
+func isType(t types.Type, pkg, typeName string) bool {
 	name := namedType(t)
-	return name != nil && isNamed(name, cachePath, typeName)
+	return name != nil && isNamed(name, pkg, typeName)
 }
 
 // sourceOf returns the one value that a variable is given, without any &, or else expr.

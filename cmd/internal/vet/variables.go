@@ -19,22 +19,14 @@ type variables struct {
 func findVariables(pass *analysis.Pass) variables {
 	v := variables{values: map[types.Object][]ast.Expr{}, hidden: map[types.Object]bool{}}
 	info := pass.TypesInfo
-	assign := func(target ast.Expr, i int, values []ast.Expr) {
-		if object := objectOf(info, target); object != nil && len(values) > 0 {
-			v.values[object] = append(v.values[object], values[min(i, len(values)-1)])
-		}
-	}
 	for _, file := range pass.Files {
 		for n := range ast.Preorder(file) {
+			eachAssignment(n, func(target, value ast.Expr) {
+				if object := objectOf(info, target); object != nil {
+					v.values[object] = append(v.values[object], value)
+				}
+			})
 			switch n := n.(type) {
-			case *ast.ValueSpec:
-				for i, name := range n.Names {
-					assign(name, i, n.Values)
-				}
-			case *ast.AssignStmt:
-				for i, target := range n.Lhs {
-					assign(target, i, n.Rhs)
-				}
 			case *ast.UnaryExpr:
 				if n.Op == token.AND {
 					v.hidden[objectOf(info, n.X)] = true
@@ -48,6 +40,21 @@ func findVariables(pass *analysis.Pass) variables {
 		}
 	}
 	return v
+}
+
+// eachAssignment visits what n declares or assigns to, with the expression that gives
+// its value. In a, b = f(), that is the call for both.
+func eachAssignment(n ast.Node, visit func(target, value ast.Expr)) {
+	switch n := n.(type) {
+	case *ast.ValueSpec:
+		for i := 0; i < len(n.Names) && len(n.Values) > 0; i++ {
+			visit(n.Names[i], n.Values[min(i, len(n.Values)-1)])
+		}
+	case *ast.AssignStmt:
+		for i, target := range n.Lhs {
+			visit(target, n.Rhs[min(i, len(n.Rhs)-1)])
+		}
+	}
 }
 
 // known reports whether values lists everything that a variable can hold.
