@@ -53,13 +53,29 @@ func (b *batch[T]) look(l *lookup[T]) *lookup[T] {
 			l.miss.reason = cmp.Or(l.miss.reason, &Reason{Cause: Unavailable})
 		}
 	}
-	l.stores(func(found *stored.Result, origin origin, source store.Store) bool {
-		return b.take(l, found, origin, source)
-	})
-	if l.found != nil && !b.run.dry {
+	if b.takeFromStores(l) && !b.run.dry {
 		b.bound.table.Put(l.subject, l.found)
 	}
 	return l
+}
+
+// takeFromStores tries each result whose answers hold now, nearest first.
+func (b *batch[T]) takeFromStores(l *lookup[T]) bool {
+	c := b.cache
+	for set := range l.sets(c.local) {
+		if found := l.local(set); found != nil && b.take(l, found, fromStore, c.local) {
+			return true
+		}
+	}
+	if c.remote == nil || b.bound.purity != Pure {
+		return false
+	}
+	for set := range l.sets(c.remote) {
+		if found, blobs := l.remote(set); found != nil && b.take(l, found, fromRemote, blobs) {
+			return true
+		}
+	}
+	return false
 }
 
 // refresh tells the store, at most daily, that a last result is in use. It

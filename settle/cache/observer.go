@@ -48,8 +48,8 @@ func (o *observer) before() *Reason {
 		return reason
 	}
 	var err error
-	own := o.snapshots
-	if o.task.endsWithWork && o.run.shifts.Started() && !o.in.Reports && o.in.Shadows == nil {
+	own, reports := o.snapshots, o.in.Reports || o.in.Shadows != nil
+	if o.task.endsWithWork && o.run.shifts.Started() && !reports {
 		own = nil
 		for _, snapshot := range o.snapshots {
 			if inner.Of(snapshot).MaxLen() < recheck.LeastToShare {
@@ -62,7 +62,7 @@ func (o *observer) before() *Reason {
 		}
 	}
 	o.watch, err = o.run.cache.index.Watch(o.run.ctx, own...)
-	if o.late = o.watch; err == nil && (o.in.Reports || o.in.Shadows != nil) {
+	if o.late = o.watch; err == nil && reports {
 		o.late, err = o.watchUnnamed()
 	}
 	if err != nil {

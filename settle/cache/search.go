@@ -25,24 +25,6 @@ type search struct {
 
 func (s *search) task() store.Key { return stored.TaskKey(s.rule.key, s.subject) }
 
-// stores offers take each result whose answers hold now, nearest first, until it takes one.
-func (s *search) stores(take func(found *stored.Result, origin origin, blobs store.Store) bool) {
-	c := s.run.cache
-	for set := range s.sets(c.local) {
-		if found := s.local(set); found != nil && take(found, fromStore, c.local) {
-			return
-		}
-	}
-	if c.remote == nil || s.rule.purity != Pure {
-		return
-	}
-	for set := range s.sets(c.remote) {
-		if found, blobs := s.remote(set); found != nil && take(found, fromRemote, blobs) {
-			return
-		}
-	}
-}
-
 // sets yields the questions that may lead to a result in a store.
 func (s *search) sets(in *guard.Store) iter.Seq[[]question.Question] {
 	c := s.run.cache

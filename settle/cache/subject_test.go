@@ -3,7 +3,6 @@ package cache_test
 import (
 	"fmt"
 	"io/fs"
-	"strings"
 	"testing"
 
 	"github.com/fsclock/fsclock/settle/cache"
@@ -24,20 +23,12 @@ func TestASubjectWorksHoweverItIsSpelled(t *testing.T) {
 				if i == 2 {
 					w.write("x", "2")
 				}
-				if result := one(w, rule, subject); fmt.Sprint(result.Value, " ", result.Outcome) != strings.Replace(want, "hit", hitOf(result), 1) || result.Subject != subject {
+				if result := one(w, rule, subject); fmt.Sprint(result.Value, " ", result.Outcome) != want || result.Subject != subject {
 					t.Errorf("%s of %s: %s, want %s", rule.Name, subject, story(result), want)
 				}
 			}
 		}
 	}
-}
-
-// hitOf allows for outside work, whose reuse has another name.
-func hitOf(result cache.Result[string]) string {
-	if result.Outcome == cache.Skipped {
-		return "skipped"
-	}
-	return "hit"
 }
 
 func TestDotDotInASubjectFollowsTheSymlinkBeforeIt(t *testing.T) {

@@ -44,9 +44,6 @@ func (f Fact) appendJSON(line []byte) ([]byte, error) {
 	if reflect.ValueOf(f.Body).Kind() != reflect.Struct {
 		return nil, fmt.Errorf("fact %d: the body must be a struct value, not %T", f.Seq, f.Body)
 	}
-	if bodyType(f.Kind()) == nil {
-		return nil, fmt.Errorf("fact %d: %w %q", f.Seq, ErrUnknownKind, f.Kind())
-	}
 	fields, err := json.Marshal(f.Body)
 	if err != nil {
 		return nil, fmt.Errorf("fact %d: %w", f.Seq, err)

@@ -9,6 +9,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/fsclock/fsclock/settle/internal/shelf"
 	"github.com/fsclock/fsclock/settle/internal/statefile"
 	"github.com/fsclock/fsclock/settle/internal/wire"
 	"github.com/fsclock/fsclock/settle/store"
@@ -38,13 +39,13 @@ func (v *Inventory) Collect(ctx context.Context, caps Caps, now time.Time) (evic
 	doomed, wasResult := v.choose(caps, now), make([]bool, len(v.items))
 	// Entries go first, so that a reader seldom finds one without its blobs.
 	err = v.inTurn(ctx, len(v.items), func(in *Store, i int) error {
-		item, remove := &v.items[i], in.Remove
+		item, name := &v.items[i], shelf.EntryName
 		if !doomed[i] {
 			return nil
 		} else if item.kind == isBlob {
-			remove = in.removeBlob
+			name = shelf.BlobName
 		}
-		err := remove(item.Key)
+		err := in.Files.Remove(name(item.Key))
 		if err == nil {
 			wasResult[i], item.kind, item.blocks = item.kind == isResult, isGone, 0
 		}

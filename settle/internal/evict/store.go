@@ -69,8 +69,6 @@ func (s *Store) Refresh(key store.Key) (used time.Time, moved bool, err error) {
 // Remove deletes an entry, if it is there, but not its blobs.
 func (s *Store) Remove(key store.Key) error { return s.Files.Remove(shelf.EntryName(key)) }
 
-func (s *Store) removeBlob(sum store.Key) error { return s.Files.Remove(shelf.BlobName(sum)) }
-
 // SetPinned says whether a result is kept from being evicted. Only one that is there can be pinned.
 func (s *Store) SetPinned(ctx context.Context, key store.Key, pinned bool) error {
 	name := shelf.PinsFolder + "/" + key.String()

@@ -2,6 +2,7 @@ package lastresult
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/hex"
 	"errors"
 	"io"
@@ -77,7 +78,7 @@ func (f *Folder) read(name string) *packed {
 
 func (f *Folder) write(name string, key tableKey, rows sortedResults) (size int64, err error) {
 	err = f.Files.Write(name, tableFormat(), func(w io.Writer) error {
-		size, err = pack(bufio.NewWriterSize(w, 64<<10), key, rows)
+		size, err = numberShared(rows).pack(bufio.NewWriterSize(w, 64<<10), key, rows)
 		return err
 	})
 	return size, err
@@ -96,15 +97,13 @@ func (f *Folder) list(prefix string) []tableFile {
 		return nil
 	}
 	defer dir.Close()
-	names := f.Files.Names(func(name string) bool { return strings.HasPrefix(name, prefix) && isTableName(name) })
-	slices.Sort(names)
 	var files []tableFile
-	for _, name := range names {
+	for _, name := range f.Files.Names(func(name string) bool { return strings.HasPrefix(name, prefix) && isTableName(name) }) {
 		if stat, err := dir.Lstat(name); err == nil {
 			files = append(files, tableFile{name, stat.Size, stat.Mtime.Time()})
 		}
 	}
-	slices.SortStableFunc(files, func(a, b tableFile) int { return b.written.Compare(a.written) })
+	slices.SortFunc(files, func(a, b tableFile) int { return cmp.Or(b.written.Compare(a.written), cmp.Compare(a.name, b.name)) })
 	return files
 }
 

@@ -33,10 +33,6 @@ func sortResults(rows map[string]*stored.Result) sortedResults {
 }
 
 // pack writes rows in the layout that packed reads. It holds only the shared observations in memory.
-func pack(out *bufio.Writer, key tableKey, rows sortedResults) (size int64, err error) {
-	return numberShared(rows).pack(out, key, rows)
-}
-
 func (n numbering) pack(out *bufio.Writer, key tableKey, rows sortedResults) (size int64, err error) {
 	lists := listWriter{out: out}
 	out.Write(key.rule[:])
@@ -75,11 +71,12 @@ func packInMemory(key tableKey, rows sortedResults) *packed {
 	return p
 }
 
+// ownFlags has a row's flag for each kind of answer that it can hold itself.
+var ownFlags = [question.Invalid + 1]byte{question.Content: flagOwnContent, question.File: flagOwnFile, question.Bytes: flagOwnBytes}
+
 // ownIndex returns which of a row's observations is of its subject's content, or -1.
 func ownIndex(subject string, seen []question.Observation) int {
-	return slices.IndexFunc(seen, func(o question.Observation) bool {
-		return (o.Kind == question.Content || o.Kind == question.File || o.Kind == question.Bytes) && o.Name == subject
-	})
+	return slices.IndexFunc(seen, func(o question.Observation) bool { return o.Name == subject && ownFlags[o.Kind] != 0 })
 }
 
 type answered struct {
@@ -160,14 +157,8 @@ func flagsOf(r *stored.Result, own int) (flags byte) {
 	if r.Large != nil {
 		flags |= flagLarge
 	}
-	switch {
-	case own < 0:
-	case r.Seen[own].Kind == question.Content:
-		flags |= flagOwnContent
-	case r.Seen[own].Kind == question.Bytes:
-		flags |= flagOwnBytes
-	default:
-		flags |= flagOwnFile
+	if own >= 0 {
+		flags |= ownFlags[r.Seen[own].Kind]
 	}
 	return flags
 }

@@ -79,7 +79,8 @@ func TestLaterLayersOutrankEarlierOnes(t *testing.T) {
 
 func FuzzTable(f *testing.F) {
 	var seed bytes.Buffer
-	pack(bufio.NewWriter(&seed), sampleKey(), sortResults(map[string]*stored.Result{"a": sample(), "b": {}}))
+	rows := sortResults(map[string]*stored.Result{"a": sample(), "b": {}})
+	numberShared(rows).pack(bufio.NewWriter(&seed), sampleKey(), rows)
 	f.Add(seed.Bytes())
 	f.Fuzz(func(t *testing.T, data []byte) {
 		table, err := unpack(data)

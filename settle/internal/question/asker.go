@@ -111,14 +111,6 @@ func (a *Asker) Ask(q Question) *Reply {
 	return reply
 }
 
-// again is Ask where only the answer matters.
-func (a *Asker) again(q Question) *Reply {
-	if now, held := a.Held(q); held {
-		return &Reply{Answer: now.Answer, detail: now.Detail}
-	}
-	return a.Ask(q)
-}
-
 // Remember makes a state this run's, unless it has one already.
 func (a *Asker) Remember(look Look, path string, state State, err error) {
 	r, _ := slot(&a.mu, a.states, lookAt{look, path})
@@ -189,11 +181,14 @@ func (r *Reply) Confirms(was Answer) bool { return r.Err == nil && r.Answer == w
 func (a *Asker) Replay(seen []Observation) (differences []Difference) {
 	a.Prefetch(Of(seen))
 	for _, was := range seen {
-		if now, held := a.Held(was.Question); held && now.Answer == was.Answer || a.serverConfirms(was.Question, was.Answer) {
-			continue
-		}
-		if now := a.again(was.Question); !now.Confirms(was.Answer) {
-			differences = append(differences, Difference{was, now})
+		if now, held := a.Held(was.Question); held {
+			if now.Answer != was.Answer {
+				differences = append(differences, Difference{was, &Reply{Answer: now.Answer, detail: now.Detail}})
+			}
+		} else if !a.serverConfirms(was.Question, was.Answer) {
+			if now := a.Ask(was.Question); !now.Confirms(was.Answer) {
+				differences = append(differences, Difference{was, now})
+			}
 		}
 	}
 	return differences

@@ -27,7 +27,7 @@ func (d Difference) Changes() (changes []settle.Change) {
 			changes[i].Path = disk.Join(d.Was.Topic(), changes[i].Path)
 		}
 	case d.Was.Kind != Selection:
-		changes = NameChanges(d.Was.names(), d.Now.Names)
+		changes = NameChanges(splitNames(d.Was.Detail), d.Now.Names)
 	case manifest.UnmarshalBinary(d.Was.Detail) == nil:
 		changes = d.Now.Snapshot.Since(manifest)
 	}
@@ -37,8 +37,8 @@ func (d Difference) Changes() (changes []settle.Change) {
 	return changes
 }
 
-func (o Observation) names() []string {
-	return strings.FieldsFunc(string(o.Detail), func(r rune) bool { return r == 0 })
+func splitNames(detail []byte) []string {
+	return strings.FieldsFunc(string(detail), func(r rune) bool { return r == 0 })
 }
 
 // NameChanges lists, in no order, the names that are in one list and not the other.

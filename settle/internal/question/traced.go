@@ -166,7 +166,7 @@ func (r *Reply) setListing(listing []byte) { r.Answer, r.detail = sha256.Sum256(
 
 // namesIn reads the detail of a Names question, in which a kind leads each name.
 func namesIn(detail []byte) []string {
-	names := Observation{Detail: detail}.names()
+	names := splitNames(detail)
 	for i := range names {
 		names[i] = names[i][1:]
 	}

@@ -14,10 +14,10 @@ import (
 // exchange is one attempt at a request. Its stall timer runs only while we
 // wait for the server, not while the caller produces or consumes a body.
 type exchange struct {
-	store   *Store
-	caller  context.Context
-	ctx     context.Context
-	release func()
+	store  *Store
+	caller context.Context
+	ctx    context.Context
+	end    func()
 
 	mu        sync.Mutex // net/http reads an upload on a goroutine of its own
 	stall     *time.Timer
@@ -38,16 +38,12 @@ func (s *Store) newExchange(caller context.Context, req request) *exchange {
 		s.giveUp(fmt.Errorf("%s: timed out after %v without %d KiB moving, or %v in all", s.endpoint.Origin, patience, pace.Stride>>10, total))
 	})
 	stall.Stop()
-	release := func() {
+	end := func() {
+		stall.Stop()
 		detach()
 		cancel()
 	}
-	return &exchange{store: s, caller: caller, ctx: ctx, release: release, stall: stall, budget: pace.New(patience, total)}
-}
-
-func (x *exchange) end() {
-	x.stall.Stop()
-	x.release()
+	return &exchange{store: s, caller: caller, ctx: ctx, end: end, stall: stall, budget: pace.New(patience, total)}
 }
 
 func (x *exchange) beginWait() {

@@ -48,7 +48,7 @@ func (s *Store) do(ctx context.Context, req request, use func(*http.Response) er
 	backoff := firstBackoff
 	for attempt := 1; ; attempt++ {
 		err := s.attempt(ctx, req, use)
-		if !errors.As(err, new(transient)) {
+		if _, again := errors.AsType[transient](err); !again {
 			return err
 		}
 		// Slow failures are not retried: together they would cost several time-outs.
