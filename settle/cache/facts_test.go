@@ -34,7 +34,7 @@ type held struct {
 
 func (w *world) minutesUntil(unix int64) int64 { return (unix - w.fsys.Now().Unix() + 30) / 60 }
 
-// storedResults reads the store's files, with none of the cache's own code.
+// storedResults reads the store's files, and decodes their records by itself.
 func (w *world) storedResults() map[string]held {
 	dir := evict.NewStore(statefile.NewFolder(w.opts.Settle.Disk, w.path(".settle/store")))
 	contents, err := dir.Inventory(context.Background(), 1)

@@ -64,9 +64,9 @@ type Rule[T any] struct {
 	Fits func(context.Context, Result[T]) error
 	// Accept, if set, sees each result that is about to be reused, on several
 	// goroutines at once. It is the place to restore files. If it fails, the task
-	// runs instead. Finding a missing or damaged part is then its lookup; without
-	// it, parts are read through first. A nested rule's Accept is not called
-	// when its caller's result is reused.
+	// runs instead. It must notice a missing or damaged part itself, since only
+	// without it does the cache read the parts through first. A nested rule's
+	// Accept is not called when its caller's result is reused.
 	Accept func(context.Context, Result[T]) error
 }
 

@@ -23,7 +23,7 @@ func (d *Dir) files() *shelf.Shelf { return (*shelf.Shelf)(d) }
 type DirOptions struct {
 	// Disk is a settle.Disk. The default is the operating system's.
 	Disk disk.FS
-	// ReadOnly makes every write of an entry, blob or pin fail with ErrReadOnly.
+	// ReadOnly makes every write of an entry or blob fail with ErrReadOnly.
 	ReadOnly bool
 }
 

@@ -21,7 +21,7 @@ const (
 	ReadTarget      // all but Target, through symlinks and the index
 	ReadEntry       // the same, of the path itself
 	StatEntry       // Kind, Target and Stat, less its ID, of the path itself; nothing is read
-	Looks
+	Looks           // how many there are
 )
 
 // State is what a Look finds. Its Kind is zero if nothing is there.

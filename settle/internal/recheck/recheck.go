@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	LeastToShare = 128 // entries
+	// LeastToShare is how many entries a snapshot needs for its scan to be worth waiting for.
+	LeastToShare = 128
 	// A round waits this many times as long as the last scan took, which bounds the scans' share of the work.
 	restPerScan, longestRest = 30, 500 * time.Millisecond
 )
