@@ -7,7 +7,6 @@ import (
 	"encoding/xml"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"strconv"
 	"strings"
@@ -39,7 +38,7 @@ var errNothingToPlot = errors.New("no clock was measured, so there is nothing to
 
 // SVG draws a panel for each measured report: the staircase of
 // file time against system time, with the unsafe window shaded.
-func SVG(w io.Writer, reports ...clockprobe.Report) error {
+func SVG(reports ...clockprobe.Report) ([]byte, error) {
 	var panels []*panel
 	for _, report := range reports {
 		if s, ok := staircaseOf(report); ok {
@@ -47,7 +46,7 @@ func SVG(w io.Writer, reports ...clockprobe.Report) error {
 		}
 	}
 	if len(panels) == 0 {
-		return errNothingToPlot
+		return nil, errNothingToPlot
 	}
 	columns := min(len(panels), panelColumns)
 	rows := (len(panels) + columns - 1) / columns
@@ -65,8 +64,7 @@ func SVG(w io.Writer, reports ...clockprobe.Report) error {
 	}
 	drawLegend(svg, (width-panelWidth)/2+chartLeft, height-legendHeight/2)
 	svg.add(`</svg>`)
-	_, err := svg.WriteTo(w)
-	return err
+	return svg.Bytes(), nil
 }
 
 type canvas struct{ bytes.Buffer }

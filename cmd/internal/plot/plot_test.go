@@ -1,7 +1,6 @@
 package plot
 
 import (
-	"bytes"
 	"encoding/xml"
 	"errors"
 	"slices"
@@ -39,12 +38,12 @@ type drawing struct {
 
 func plotted(t *testing.T, reports ...clockprobe.Report) drawing {
 	t.Helper()
-	var svg bytes.Buffer
-	if err := SVG(&svg, reports...); err != nil {
+	svg, err := SVG(reports...)
+	if err != nil {
 		t.Fatal(err)
 	}
 	var parsed drawing
-	if err := xml.Unmarshal(svg.Bytes(), &parsed); err != nil {
+	if err := xml.Unmarshal(svg, &parsed); err != nil {
 		t.Fatal(err)
 	}
 	return parsed
@@ -83,7 +82,7 @@ func TestPlotKeepsAPathAsText(t *testing.T) {
 }
 
 func TestNothingToDraw(t *testing.T) {
-	if err := SVG(new(bytes.Buffer), clockprobe.Report{}); !errors.Is(err, errNothingToPlot) {
+	if _, err := SVG(clockprobe.Report{}); !errors.Is(err, errNothingToPlot) {
 		t.Errorf("got %v", err)
 	}
 	if lines := Sketch(clockprobe.Report{}); lines != nil {

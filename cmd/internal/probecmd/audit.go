@@ -94,12 +94,7 @@ func runAudit(cmd *cli.Command, args []string, flags auditFlags) error {
 	if err != nil {
 		return err
 	}
-	if flags.json {
-		err = printJSON(cmd.Stdout, auditAsJSON(table))
-	} else {
-		err = printAudit(cmd.Stdout, table, flags.command.Args == nil)
-	}
-	if err != nil {
+	if err := show(cmd.Stdout, flags.json, auditAsJSON(table), auditText(table, flags.command.Args == nil)); err != nil {
 		return err
 	}
 	if flags.command.Args == nil {

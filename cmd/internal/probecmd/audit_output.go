@@ -28,7 +28,7 @@ func newStatus(stderr io.Writer) func(text string) {
 	}
 }
 
-func printAudit(w io.Writer, table audit.Table, showReuse bool) error {
+func auditText(table audit.Table, showReuse bool) string {
 	var text strings.Builder
 	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(columns, "Hazard\tname\t%s\n", strings.Join(table.Subjects, "\t"))
@@ -57,9 +57,7 @@ func printAudit(w io.Writer, table audit.Table, showReuse bool) error {
 		}
 		fmt.Fprintln(columns)
 	}
-	if err := columns.Flush(); err != nil {
-		return err
-	}
+	columns.Flush() // a Builder takes every write
 	text.WriteString("\n")
 	for i, reason := range reasons {
 		fmt.Fprintf(&text, "[%d] %s\n", i+1, reason)
@@ -68,12 +66,7 @@ func printAudit(w io.Writer, table audit.Table, showReuse bool) error {
 		fmt.Fprintf(&text, "%s: %d stale, %d safe, %d untested\n", subject,
 			table.Hazards(subject, audit.Stale), table.Hazards(subject, audit.Safe), table.Hazards(subject, audit.Untested))
 	}
-	for line := range strings.Lines(text.String()) {
-		if _, err := fmt.Fprintln(w, strings.TrimRight(line, " \n")); err != nil {
-			return err
-		}
-	}
-	return nil
+	return text.String()
 }
 
 type auditJSON struct {

@@ -53,10 +53,7 @@ func explain(cmd *cli.Command, paths []string, asJSON bool) error {
 		out.explanation(explanation)
 		objects = append(objects, explanationAsJSON(explanation))
 	}
-	if asJSON {
-		return errors.Join(append(errs, printJSON(cmd.Stdout, objects))...)
-	}
-	return errors.Join(append(errs, out.printTo(cmd.Stdout))...)
+	return errors.Join(append(errs, show(cmd.Stdout, asJSON, objects, out.String()))...)
 }
 
 func (p *page) explanation(e clockprobe.Explanation) {

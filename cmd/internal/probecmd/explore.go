@@ -3,7 +3,6 @@ package probecmd
 import (
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/fsclock/fsclock/clockprobe/audit"
@@ -64,11 +63,7 @@ func runExplore(cmd *cli.Command, dir string, flags auditFlags, shared audit.Opt
 		return err
 	}
 
-	if flags.json {
-		err = printJSON(cmd.Stdout, explorationAsJSON(options.Name, result))
-	} else {
-		_, err = io.WriteString(cmd.Stdout, explorationText(options.Name, result, f.replay != ""))
-	}
+	err = show(cmd.Stdout, flags.json, explorationAsJSON(options.Name, result), explorationText(options.Name, result, f.replay != ""))
 	switch {
 	case err != nil:
 		return err

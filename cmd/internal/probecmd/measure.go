@@ -1,7 +1,6 @@
 package probecmd
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -54,16 +53,13 @@ func measure(cmd *cli.Command, dirs []string, flags measureFlags) error {
 		return err
 	}
 
-	var errs []error
-	if flags.json {
-		var objects []reportJSON
-		for _, report := range reports {
-			objects = append(objects, reportAsJSON(report))
-		}
-		errs = append(errs, printJSON(cmd.Stdout, objects))
-	} else {
-		errs = append(errs, printReports(cmd.Stdout, reports))
+	var out page
+	var objects []reportJSON
+	for _, report := range reports {
+		out.report(report)
+		objects = append(objects, reportAsJSON(report))
 	}
+	errs := []error{show(cmd.Stdout, flags.json, objects, out.String())}
 	for _, report := range reports {
 		errs = append(errs, report.Err)
 		for _, contradiction := range report.Contradictions() {
@@ -80,11 +76,11 @@ func measure(cmd *cli.Command, dirs []string, flags measureFlags) error {
 }
 
 func writePlot(path string, reports []clockprobe.Report) error {
-	var svg bytes.Buffer
-	if err := plot.SVG(&svg, reports...); err != nil {
+	svg, err := plot.SVG(reports...)
+	if err != nil {
 		return err
 	}
-	return os.WriteFile(path, svg.Bytes(), 0o666)
+	return os.WriteFile(path, svg, 0o666)
 }
 
 func requireTrust(reports []clockprobe.Report) error {

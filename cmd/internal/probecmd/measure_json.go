@@ -20,13 +20,7 @@ type reportJSON struct {
 	Window     *time.Duration    `json:"unsafe_window_ns"`
 	Multigrain clockprobe.Answer `json:"multigrain"`
 
-	RealCtime         clockprobe.Answer `json:"real_ctime"`
-	RenameStamps      clockprobe.Answer `json:"rename_stamps"`
-	DirStamps         clockprobe.Answer `json:"dir_stamps"`
-	MappedStamps      clockprobe.Answer `json:"mapped_stamps"`
-	HeldMappingStamps clockprobe.Answer `json:"held_mapping_stamps"`
-	InodeReuse        clockprobe.Answer `json:"inode_reuse"`
-	FoldsCase         clockprobe.Answer `json:"folds_case"`
+	behaviorJSON
 
 	TrustStamps    *bool    `json:"trust_stamps"`
 	TrustReason    *string  `json:"trust_reason"`
@@ -35,18 +29,23 @@ type reportJSON struct {
 	Error          string   `json:"error,omitempty"`
 }
 
+// behaviorJSON is clockprobe.Behavior with names for its fields.
+type behaviorJSON struct {
+	RealCtime         clockprobe.Answer `json:"real_ctime"`
+	RenameStamps      clockprobe.Answer `json:"rename_stamps"`
+	DirStamps         clockprobe.Answer `json:"dir_stamps"`
+	MappedStamps      clockprobe.Answer `json:"mapped_stamps"`
+	HeldMappingStamps clockprobe.Answer `json:"held_mapping_stamps"`
+	InodeReuse        clockprobe.Answer `json:"inode_reuse"`
+	FoldsCase         clockprobe.Answer `json:"folds_case"`
+}
+
 func reportAsJSON(report clockprobe.Report) reportJSON {
 	object := reportJSON{
-		Path:              report.Path,
-		RealCtime:         report.RealCtime,
-		RenameStamps:      report.RenameStamps,
-		DirStamps:         report.DirStamps,
-		MappedStamps:      report.MappedStamps,
-		HeldMappingStamps: report.HeldMappingStamps,
-		InodeReuse:        report.InodeReuse,
-		FoldsCase:         report.FoldsCase,
-		Contradictions:    append([]string{}, report.Contradictions()...),
-		Advice:            append([]string{}, report.Advice()...),
+		Path:           report.Path,
+		behaviorJSON:   behaviorJSON(report.Behavior),
+		Contradictions: append([]string{}, report.Contradictions()...),
+		Advice:         append([]string{}, report.Advice()...),
 	}
 	if mount := report.Mount; mount != nil {
 		object.Filesystem = new(filesystemName(*mount))

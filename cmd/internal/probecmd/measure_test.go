@@ -37,10 +37,8 @@ func TestRequireTrust(t *testing.T) {
 
 func TestContradictionIsLoud(t *testing.T) {
 	report := reportOn(settle.KnownSafe, clockprobe.No)
-	var text strings.Builder
-	if err := printReports(&text, []clockprobe.Report{report}); err != nil {
-		t.Fatal(err)
-	}
+	var text page
+	text.report(report)
 	if !strings.Contains(text.String(), "WARNING: THE MEASUREMENTS CONTRADICT") {
 		t.Errorf("no warning in\n%s", &text)
 	}

@@ -2,7 +2,6 @@ package probecmd
 
 import (
 	"cmp"
-	"io"
 
 	"github.com/fsclock/fsclock/clockprobe"
 	"github.com/fsclock/fsclock/cmd/internal/plot"
@@ -12,17 +11,10 @@ import (
 
 const notMeasured = "not measured"
 
-func printReports(w io.Writer, reports []clockprobe.Report) error {
-	var out page
-	for _, report := range reports {
-		if report.Mount != nil {
-			out.report(report)
-		}
-	}
-	return out.printTo(w)
-}
-
 func (p *page) report(report clockprobe.Report) {
+	if report.Mount == nil {
+		return // its Err says all that is known
+	}
 	p.heading(report.Path)
 	p.field("filesystem", filesystemName(*report.Mount))
 	if report.Clock == nil {

@@ -67,7 +67,7 @@ func (f *modelFlags) run(cmd *cli.Command) (err error) {
 	if err := cmd.Context.Err(); err != nil {
 		return err
 	}
-	if err := f.print(cmd.Stdout, cells); err != nil {
+	if err := show(cmd.Stdout, f.json, modelJSON(cells), modelText(cells, f.options)); err != nil {
 		return err
 	}
 	var first *fsmodel.Counterexample

@@ -2,7 +2,6 @@ package probecmd
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -23,18 +22,15 @@ type modelCellJSON struct {
 	Timeline   string          `json:"timeline,omitempty"`
 }
 
-func (f *modelFlags) print(w io.Writer, cells []model.Cell) (err error) {
-	switch only := cells[0]; {
-	case f.json:
-		return printJSON(w, modelJSON(cells))
+func modelText(cells []model.Cell, options model.Options) string {
+	only := cells[0]
+	switch {
 	case len(cells) > 1:
-		_, err = io.WriteString(w, modelTable(cells, f.options))
+		return modelTable(cells, options)
 	case only.Counterexample != nil:
-		_, err = fmt.Fprintf(w, "# %s is %v", only.Rule, only.Result) // a comment, so that --replay reads it all
-	default:
-		_, err = fmt.Fprintf(w, "%s: %v\n", only.Rule, only.Result)
+		return fmt.Sprintf("# %s is %v", only.Rule, only.Result) // a comment, so that --replay reads it all
 	}
-	return err
+	return fmt.Sprintf("%s: %v\n", only.Rule, only.Result)
 }
 
 func modelJSON(cells []model.Cell) []modelCellJSON {

@@ -2,7 +2,6 @@ package probecmd
 
 import (
 	"fmt"
-	"io"
 	"strings"
 	"unicode/utf8"
 
@@ -15,23 +14,21 @@ const (
 )
 
 // A page gathers headings, each with indented lines below it.
-type page struct {
-	text strings.Builder
-}
+type page struct{ strings.Builder }
 
 func (p *page) heading(path string) {
-	if p.text.Len() > 0 {
+	if p.Len() > 0 {
 		p.blank()
 	}
-	p.text.WriteString(terminal.Printable(path) + "\n")
+	p.WriteString(terminal.Printable(path) + "\n")
 }
 
 func (p *page) blank() {
-	p.text.WriteString("\n")
+	p.WriteString("\n")
 }
 
 func (p *page) line(text string) {
-	p.text.WriteString("  " + text + "\n")
+	p.WriteString("  " + text + "\n")
 }
 
 func (p *page) field(label, value string) {
@@ -49,9 +46,4 @@ func (p *page) sentence(text string) {
 		line += " " + word
 	}
 	p.line(line)
-}
-
-func (p *page) printTo(w io.Writer) error {
-	_, err := io.WriteString(w, p.text.String())
-	return err
 }

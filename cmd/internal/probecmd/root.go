@@ -47,7 +47,12 @@ func newRootCommand() *cli.Command {
 	return root
 }
 
-func printJSON[T any](w io.Writer, value T) error {
+// show prints a result in the form that was asked for.
+func show(w io.Writer, asJSON bool, value any, text string) error {
+	if !asJSON {
+		_, err := io.WriteString(w, text)
+		return err
+	}
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)
