@@ -105,7 +105,7 @@ func setFixedDate(t *trial) {
 func unpackAgain(t *trial) {
 	t.warm()
 	t.hide(func() {
-		t.removeInput()
+		t.do(func() error { return os.Remove(t.site.path()) })
 		t.create(t.site.path(), final)
 		setFixedDate(t)
 	}, timeNotKept)
@@ -164,7 +164,7 @@ func storeAndHoldMapping(t *trial) {
 // On overlay this hides the writer from the lease test.
 func storeAndCloseFile(t *trial) {
 	storeAndHoldMapping(t)
-	t.closeMappedFile()
+	t.do(t.mapped.CloseFile)
 }
 
 func storeAgain(t *trial) {
@@ -184,16 +184,16 @@ func storeAndLeave(t *trial) {
 	} else {
 		t.hide(func() { t.store(final) }, writtenBack)
 	}
-	t.unmap()
+	t.do(t.mapped.Close)
 }
 
 // On tmpfs the read maps the page writable, so the store never faults.
 func loadThenStore(t *trial) {
 	t.warm()
 	t.mapInput()
-	t.load()
+	t.do(t.mapped.Load)
 	t.store(final)
-	t.unmap()
+	t.do(t.mapped.Close)
 }
 
 // write(2) stamps the file before it copies the bytes. No real write lasts until its

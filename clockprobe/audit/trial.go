@@ -182,10 +182,6 @@ func (t *trial) rename(oldPath, newPath string) {
 	t.do(func() error { return os.Rename(oldPath, newPath) })
 }
 
-func (t *trial) removeInput() {
-	t.do(func() error { return os.Remove(t.site.path()) })
-}
-
 func (t *trial) mapInput() {
 	t.do(func() (err error) {
 		t.mapped, err = mapping.Open(t.site.path())
@@ -196,20 +192,8 @@ func (t *trial) mapInput() {
 	})
 }
 
-func (t *trial) load() {
-	t.do(func() error { return t.mapped.Load() })
-}
-
 func (t *trial) store(content version) {
 	t.do(func() error { return t.mapped.Overwrite(t.bytes(content)) })
-}
-
-func (t *trial) closeMappedFile() {
-	t.do(func() error { return t.mapped.CloseFile() })
-}
-
-func (t *trial) unmap() {
-	t.do(func() error { return t.mapped.Close() })
 }
 
 // beginWrite starts a write that has stamped the input but not yet changed it.

@@ -100,11 +100,11 @@ func withStage(ctx context.Context, dir string, opts Options, use func(*stage) e
 }
 
 func (s *stage) search(ctx context.Context) (Result, error) {
-	survey, err := s.survey(ctx)
+	points, untested, err := s.survey(ctx)
 	if err != nil {
 		return Result{}, err
 	}
-	timelines := s.timelines(survey.points)
+	timelines := s.timelines(points)
 	schedules := make([]fsmodel.Schedule, len(timelines))
 	for i, t := range timelines {
 		schedules[i] = t.schedule(s.Input)
@@ -132,8 +132,8 @@ func (s *stage) search(ctx context.Context) (Result, error) {
 		result.Counterexample, result.Tries, result.Stale = confirmed.Counterexample, confirmed.Tries, confirmed.Stale
 		return result, err
 	}
-	result.Untested = survey.untested
-	if !slices.ContainsFunc(survey.points, func(p point) bool { return tried[p] && p.call > 0 }) {
+	result.Untested = untested
+	if !slices.ContainsFunc(points, func(p point) bool { return tried[p] && p.call > 0 }) {
 		result.Untested = "no edit could be made during a run"
 	}
 	return result, nil

@@ -75,13 +75,9 @@ func (s *stage) timelines(points []point) (all []timeline) {
 	return all
 }
 
-// A survey is what the tool does when no run is disturbed.
-type survey struct {
-	points   []point
-	untested string
-}
-
-func (s *stage) survey(ctx context.Context) (survey, error) {
+// survey finds the points from what the tool does when no run is disturbed. If a
+// search that finds nothing would show nothing, untested says why.
+func (s *stage) survey(ctx context.Context) (points []point, untested string, err error) {
 	warm, fresh, changed := opening{runs: warmRuns}, opening{fresh: true, runs: 1}, opening{runs: 2, changed: true}
 	var schedules []fsmodel.Schedule
 	for _, o := range []opening{warm, fresh, changed} {
@@ -89,20 +85,19 @@ func (s *stage) survey(ctx context.Context) (survey, error) {
 	}
 	outcomes, err := s.playAll(ctx, "surveying", schedules, false)
 	if err != nil {
-		return survey{}, err
+		return nil, "", err
 	}
 
-	var found survey
 	var reuses bool
 	add := func(o opening, calls []fsmodel.OpKind) {
 		// This goes first: if an edit after the run is enough, one during it would blame a race wrongly.
 		if len(calls) > 0 {
-			found.points = append(found.points, point{opening: o})
+			points = append(points, point{opening: o})
 		}
 		for i := range calls {
 			// The reads in the middle of a long file are all alike.
 			if i < 2 || i+2 >= len(calls) || slices.ContainsFunc(calls[i-2:i+3], func(k fsmodel.OpKind) bool { return k != fsmodel.OpRead }) {
-				found.points = append(found.points, point{o, i + 1})
+				points = append(points, point{o, i + 1})
 			}
 		}
 	}
@@ -117,16 +112,16 @@ func (s *stage) survey(ctx context.Context) (survey, error) {
 	add(changed, outcomes[2].calls(changed.runs))
 
 	switch {
-	case len(found.points) == 0:
-		return found, fmt.Errorf("%s made no call on %s that could be seen: a daemon, or a 32-bit program, may be doing its work", s.name, s.Input)
-	case len(found.points) > maxPoints:
-		return found, fmt.Errorf("the tool's calls on %s make %d points, and the limit is %d: try smaller contents", s.Input, len(found.points), maxPoints)
+	case len(points) == 0:
+		return nil, "", fmt.Errorf("%s made no call on %s that could be seen: a daemon, or a 32-bit program, may be doing its work", s.name, s.Input)
+	case len(points) > maxPoints:
+		return nil, "", fmt.Errorf("the tool's calls on %s make %d points, and the limit is %d: try smaller contents", s.Input, len(points), maxPoints)
 	case !slices.ContainsFunc(outcomes[2].calls(changed.runs), isRead):
-		found.untested = "it was not seen to read its input after an edit, so something else may do that for it"
+		untested = "it was not seen to read its input after an edit, so something else may do that for it"
 	case !reuses:
-		found.untested = fmt.Sprintf("it read an unchanged input, %v old, on each of %d runs, so it may have no cache", s.Age, warmRuns)
+		untested = fmt.Sprintf("it read an unchanged input, %v old, on each of %d runs, so it may have no cache", s.Age, warmRuns)
 	}
-	return found, nil
+	return points, untested, nil
 }
 
 func isRead(kind fsmodel.OpKind) bool { return kind == fsmodel.OpRead || kind == opMap }

@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"sync"
 )
 
 // A Mapping is a writable view of a whole file.
 type Mapping struct {
-	file  *os.File
-	data  []byte
-	unmap func() error
+	data []byte
+	// Each of these acts only the first time.
+	unmap, closeFile func() error
 	// loaded keeps the compiler from dropping the read in Load.
 	loaded byte
 }
@@ -34,7 +35,7 @@ func Open(path string) (*Mapping, error) {
 		file.Close()
 		return nil, fmt.Errorf("%w: mapping a file: %w", errors.ErrUnsupported, err)
 	}
-	return &Mapping{file: file, data: data, unmap: unmap}, nil
+	return &Mapping{data: data, unmap: sync.OnceValue(unmap), closeFile: sync.OnceValue(file.Close)}, nil
 }
 
 // Load reads every byte, which brings the pages in without dirtying them.
@@ -55,23 +56,12 @@ func (m *Mapping) Overwrite(content []byte) error {
 }
 
 // CloseFile closes the descriptor and keeps the mapping.
-func (m *Mapping) CloseFile() error {
-	if m.file == nil {
-		return nil
-	}
-	file := m.file
-	m.file = nil
-	return file.Close()
-}
+func (m *Mapping) CloseFile() error { return m.closeFile() }
 
 // Close ends the mapping. It may be called again.
 func (m *Mapping) Close() error {
-	if m.unmap == nil {
-		return nil
-	}
-	unmap := m.unmap
-	m.data, m.unmap = nil, nil
-	return errors.Join(unmap(), m.CloseFile())
+	m.data = nil
+	return errors.Join(m.unmap(), m.closeFile())
 }
 
 // catchFault turns the signal that a full disk raises into an error.
