@@ -1,6 +1,7 @@
 package fsmodel
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -94,10 +95,7 @@ func (f *openFile) Close() error {
 		f.fsys.release(f.node)
 		return nil
 	})
-	if err == nil {
-		err = injected
-	}
-	return pathError(OpClose, f.name, err)
+	return pathError(OpClose, f.name, cmp.Or(err, injected))
 }
 
 // Stat describes the open file, whatever has become of its name.
@@ -253,12 +251,7 @@ func (f *openFile) Sync() error {
 // Touch sets the open file's modification time.
 func (f *openFile) Touch(mtime time.Time) error {
 	return f.call(opChtimes, func() error {
-		if err := f.fsys.mayChange(f.node); err != nil {
-			return err
-		}
-		f.fsys.setMtime(f.node, mtime)
-		f.fsys.changed(f.node, false)
-		return nil
+		return f.fsys.setAttributes(f.node, func(n *node) { f.fsys.setMtime(n, mtime) })
 	})
 }
 

@@ -204,11 +204,7 @@ func TestCatchesEachFlaw(t *testing.T) {
 			if result.Verdict != fsmodel.Stale {
 				t.Fatal(result)
 			}
-			var events []string
-			for _, event := range result.Counterexample.Schedule.Events {
-				events = append(events, string(event.Action))
-			}
-			if got := strings.Join(events, " "); got != test.events || result.Counterexample.Schedule.Runs != 1 {
+			if actionsOf(result) != test.events || result.Counterexample.Schedule.Runs != 1 {
 				t.Errorf("want one run with %q, got %v", test.events, result)
 			}
 			schedule, err := fsmodel.ParseSchedule(result.Counterexample.String())

@@ -240,19 +240,19 @@ func (f *FS) CreateUnnamed(dir string) (afero.File, error) {
 
 // Chmod changes the permission bits, which the model stores but does not enforce.
 func (f *FS) Chmod(name string, mode fs.FileMode) error {
-	return f.setAttributes(opChmod, name, func(n *node) {
+	return f.setAttributesOf(opChmod, name, func(n *node) {
 		n.mode = n.mode.Type() | mode&(fs.ModePerm|fs.ModeSetuid|fs.ModeSetgid|fs.ModeSticky)
 	})
 }
 
 // Chown only moves the change time: the model has no owners.
 func (f *FS) Chown(name string, uid, gid int) error {
-	return f.setAttributes(opChown, name, func(*node) {})
+	return f.setAttributesOf(opChown, name, func(*node) {})
 }
 
 // Chtimes sets the modification time, unless it is the zero time.Time.
 func (f *FS) Chtimes(name string, atime, mtime time.Time) error {
-	return f.setAttributes(opChtimes, name, func(n *node) { f.setMtime(n, mtime) })
+	return f.setAttributesOf(opChtimes, name, func(n *node) { f.setMtime(n, mtime) })
 }
 
 func (w *world) setMtime(n *node, mtime time.Time) {
@@ -261,13 +261,15 @@ func (w *world) setMtime(n *node, mtime time.Time) {
 	}
 }
 
-func (f *FS) setAttributes(kind OpKind, name string, set func(*node)) error {
-	return f.callOn(kind, name, true, func(n *node) error {
-		if err := f.mayChange(n); err != nil {
-			return err
-		}
-		set(n)
-		f.changed(n, false)
-		return nil
-	})
+func (f *FS) setAttributesOf(kind OpKind, name string, set func(*node)) error {
+	return f.callOn(kind, name, true, func(n *node) error { return f.setAttributes(n, set) })
+}
+
+func (f *FS) setAttributes(n *node, set func(*node)) error {
+	if err := f.mayChange(n); err != nil {
+		return err
+	}
+	set(n)
+	f.changed(n, false)
+	return nil
 }
