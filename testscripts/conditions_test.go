@@ -48,7 +48,6 @@ func abilitiesOfMount(t *testing.T, root string) abilities {
 		return err == nil
 	}
 	a := abilities{
-		"model":     false,
 		"tracing":   trace.Available() == nil,
 		"reuse":     promisesReuse(mount.Type),
 		"wine":      runtime.GOOS == "windows" && os.Getenv("WINECONFIGDIR") != "",
@@ -70,7 +69,6 @@ func abilitiesOfMount(t *testing.T, root string) abilities {
 
 func abilitiesOfProfile(profile fsmodel.Profile) abilities {
 	return abilities{
-		"model":       true,
 		"tracing":     false,
 		"reuse":       promisesReuse(profile.Type),
 		"wine":        false,
