@@ -110,6 +110,8 @@ func TestErrorsNameTheCauseAndTheLine(t *testing.T) {
 		{"\ntrust = 'always'", ":2:", "always"},
 		{"\ntrust = 1", ":2:", "trust"},
 		{"\ngitignore = 'yes'", ":2:", "gitignore"},
+		{"\ntrace = 'no'", ":2:", "true, without quotes"},
+		{"[cache]\nignore = true", ":2:", `["**/*.log"]`},
 		{"exclude = [\n'a',\n'b[',\n]", ":3:", "b["},
 		{"[cache]\nmax_age = 30", ":2:", "30d"},
 		{"[cache]\nmax_size = '1,5GB'", ":2:", "1,5GB"},

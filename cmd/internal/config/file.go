@@ -160,9 +160,9 @@ func charAt(data []byte, line, column int) rune {
 // examples stands in for the decoder's account of a wrong type, which names Go's types.
 func examples(key string) (string, bool) {
 	switch key {
-	case "exclude":
+	case "exclude", "ignore":
 		return `["**/*.log"]`, true
-	case "gitignore", "enabled", "require_cacheable":
+	case "trace", "gitignore", "enabled", "require_cacheable":
 		return "true, without quotes", true
 	case "ignore_env":
 		return `["BUILD_ID"]`, true
