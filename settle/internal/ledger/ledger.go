@@ -29,6 +29,9 @@ const (
 	Derived
 )
 
+// IsOwn reports whether the title is Own or Extended, so that a clean removes the file.
+func (t Title) IsOwn() bool { return t == Own || t == Extended }
+
 // Deed is what the command last left at a path.
 type Deed struct {
 	State

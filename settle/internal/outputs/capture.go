@@ -106,7 +106,9 @@ func (c *Capture) Collect(ctx context.Context, depfile string) (effect.Record, e
 			record.Replaced = append(record.Replaced, *was)
 		}
 		if was != nil && was.Kind != settle.Dir && was.Path != depfile {
-			rest(&record, c.basis(was, now), was.Path)
+			if basis := c.basis(was, now); basis > record.Basis {
+				record.Basis, record.BuiltOn = basis, was.Path
+			}
 		}
 		if now != nil && (!now.Kept || now.Seen.Mtime != was.Seen.Mtime) {
 			stamped = append(stamped, now)
@@ -176,12 +178,6 @@ func (c *Capture) basis(was, now *effect.File) effect.Basis {
 		return effect.Beside
 	}
 	return effect.Fresh
-}
-
-func rest(record *effect.Record, basis effect.Basis, path string) {
-	if basis > record.Basis {
-		record.Basis, record.BuiltOn = basis, path
-	}
 }
 
 // dropNeedless leaves only the times and the earlier files that a Plan compares.
@@ -288,8 +284,8 @@ func (c *Capture) deedsOf(record *effect.Record) map[string]ledger.Deed {
 
 // titleOver is the command's title to what it writes in place of a file.
 func (s *Scope) titleOver(was *effect.File) ledger.Title {
-	switch title := s.tree.title(was); {
-	case title == ledger.Own || title == ledger.Extended:
+	switch {
+	case s.tree.title(was).IsOwn():
 		return ledger.Own
 	case s.inPlace(was.Path):
 		return ledger.Foreign
@@ -333,11 +329,13 @@ func (c *Capture) NoteRead(path string) {
 // Variant names what the run began with, or is empty if that was nothing. Files
 // that are inputs too are left out, since the inputs tell those runs apart.
 func (c *Capture) Variant(record effect.Record) string {
-	if record.Basis == effect.Incremental {
+	switch {
+	case record.Basis == effect.Incremental:
 		return "incremental"
-	}
-	if record.Traced {
-		return tracedVariant(&record)
+	case record.Traced && len(record.Replaced) == 0:
+		return ""
+	case record.Traced: // by what it saw at the paths that it wrote
+		return fmt.Sprintf("%.8x", sha256.Sum256(effect.AppendFiles(nil, record.Replaced)))
 	}
 	found := slices.DeleteFunc(slices.Clone(c.before), func(file effect.File) bool {
 		return effect.Find(record.Replaced, file.Path) == nil && !effect.Find(record.After, file.Path).Found || c.scope.inPlace(file.Path)

@@ -78,7 +78,7 @@ func (s *Scope) planOver(present []effect.File, record effect.Record) (Plan, err
 	}
 	for _, was := range record.Replaced {
 		if !isAs(effect.Find(present, was.Path), was.State, &was) {
-			return Plan{}, notAsFound(was.Path)
+			return Plan{}, &MismatchError{was.Path}
 		}
 	}
 	plan := Plan{restore.Job{Record: &record, Present: present}, s}
@@ -120,7 +120,7 @@ func (p *Plan) add(now, left *effect.File) error {
 		}
 		return p.mayDisplace(now, left) // a clean would leave someone else's, which the command may go by
 	case left != nil && left.Found:
-		return notAsFound(left.Path)
+		return &MismatchError{left.Path}
 	}
 	if now != nil {
 		if err := p.mayDisplace(now, left); err != nil {
@@ -166,7 +166,7 @@ func (p *Plan) mayDisplace(now, left *effect.File) error {
 		return nil // the command would do the same
 	}
 	switch title := p.scope.tree.title(now); {
-	case p.scope.tree.Clean && (title == ledger.Own || title == ledger.Extended):
+	case p.scope.tree.Clean && title.IsOwn():
 		return nil
 	case left == nil:
 		return fmt.Errorf("it lacks %s, which the command may leave", now.Path)
@@ -182,8 +182,6 @@ func (p *Plan) mayDisplace(now, left *effect.File) error {
 type MismatchError struct{ Path string }
 
 func (e *MismatchError) Error() string { return e.Path + " is not as that run found it" }
-
-func notAsFound(path string) error { return &MismatchError{path} }
 
 // Steps counts the files that Restore would write and remove.
 func (p Plan) Steps() (written, removed int) {

@@ -22,10 +22,7 @@ func (s *Scope) scan(ctx context.Context) (files []effect.File, unmatched []stri
 	for _, text := range s.Globs {
 		var needsWalk bool
 		before := len(files)
-		if files, needsWalk, err = s.appendNamed(ctx, files, text); err != nil {
-			return nil, nil, err
-		}
-		if needsWalk {
+		if files, needsWalk = s.appendNamed(ctx, files, text); needsWalk {
 			wide = append(wide, text)
 		} else if len(files) == before {
 			unmatched = append(unmatched, text)
@@ -41,14 +38,19 @@ func (s *Scope) scan(ctx context.Context) (files []effect.File, unmatched []stri
 		}
 		unmatched = append(unmatched, scanned.Unmatched()...)
 	}
+	return sortedSet(files), unmatched, nil
+}
+
+// sortedSet sorts files by path, and keeps one for each.
+func sortedSet(files []effect.File) []effect.File {
 	slices.SortFunc(files, effect.ByPath)
-	return slices.CompactFunc(files, func(a, b effect.File) bool { return a.Path == b.Path }), unmatched, nil
+	return slices.CompactFunc(files, func(a, b effect.File) bool { return a.Path == b.Path })
 }
 
 // appendNamed adds the files and symlinks that a glob names outright. A walk
 // would follow such a symlink, but the output is the link. Folders, and any
 // trouble, are left to the walk.
-func (s *Scope) appendNamed(ctx context.Context, files []effect.File, text string) (_ []effect.File, needsWalk bool, err error) {
+func (s *Scope) appendNamed(ctx context.Context, files []effect.File, text string) (_ []effect.File, needsWalk bool) {
 	paths, needsWalk := glob.Literals(text)
 	for _, path := range paths {
 		switch file, err := s.tree.look(ctx, path); {
@@ -59,7 +61,7 @@ func (s *Scope) appendNamed(ctx context.Context, files []effect.File, text strin
 			files = append(files, file)
 		}
 	}
-	return files, needsWalk, nil
+	return files, needsWalk
 }
 
 // appendSnapshot adds the folders too, of which a snapshot lists only the empty ones.

@@ -31,7 +31,6 @@ const (
 // Change is a path in the root that a traced run wrote.
 type Change struct {
 	Path        string
-	Order       int // rises with each write
 	Existed     bool
 	Saw         Saw
 	Found, Left question.State
@@ -221,14 +220,6 @@ func (c *Capture) titleAfter(change Change, left effect.File, created ledger.Tit
 		return ledger.Extended
 	}
 	return ledger.Own
-}
-
-// tracedVariant names what the run saw at the paths that it wrote.
-func tracedVariant(record *effect.Record) string {
-	if len(record.Replaced) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("%.8x", sha256.Sum256(effect.AppendFiles(nil, record.Replaced)))
 }
 
 // sumOf stands for what is at some paths, whatever its times.

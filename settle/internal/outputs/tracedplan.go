@@ -95,9 +95,7 @@ func (p *tracedPlanner) lookAround(ctx context.Context) error {
 }
 
 func (p *tracedPlanner) addPresent(files []effect.File) {
-	p.Present = append(p.Present, files...)
-	slices.SortFunc(p.Present, effect.ByPath)
-	p.Present = slices.CompactFunc(p.Present, func(a, b effect.File) bool { return a.Path == b.Path })
+	p.Present = sortedSet(append(p.Present, files...))
 }
 
 // stands takes outputs that are as the run left them for enough, unless a clean would remove more.
@@ -138,7 +136,7 @@ func (p *tracedPlanner) checkFound(found *effect.File) error {
 		p.overOwn = true
 		return nil
 	}
-	return notAsFound(found.Path)
+	return &MismatchError{found.Path}
 }
 
 func (p *tracedPlanner) isDisposable(now *effect.File) bool {
@@ -153,8 +151,7 @@ func (p *tracedPlanner) addLeftovers(ctx context.Context) error {
 	}
 	present, err := p.scope.ownOutputs(ctx)
 	p.addPresent(slices.DeleteFunc(present, func(file effect.File) bool {
-		title := p.scope.tree.title(&file)
-		return file.Kind == settle.Dir || title != ledger.Own && title != ledger.Extended
+		return file.Kind == settle.Dir || !p.scope.tree.title(&file).IsOwn()
 	}))
 	return err
 }

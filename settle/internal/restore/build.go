@@ -38,10 +38,10 @@ func (r *restorer) build(step *Step, at string) error {
 	default:
 		err = errors.New("the result describes it wrongly")
 	}
-	if err != nil {
+	if err != nil || !step.Dated && r.stamper.ranks <= 1 { // a new file with no others to be ordered among has its time
 		return err
 	}
-	return r.stamper.stampNew(&step.File, at)
+	return r.stamper.stamp(&step.File, at)
 }
 
 func (r *restorer) create(step *Step, at string) error {

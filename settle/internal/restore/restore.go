@@ -217,7 +217,7 @@ func (r *restorer) enter(done *Step) {
 func (w *Writer) Clean(ctx context.Context, root disk.Dir, present []effect.File) (left []effect.File, err error) {
 	r := &restorer{ctx: ctx, writer: w, root: root}
 	for _, file := range slices.Backward(present) {
-		if title := w.Ledger.Title(file.Path, file.State); title != ledger.Own && title != ledger.Extended {
+		if !w.Ledger.Title(file.Path, file.State).IsOwn() {
 			left = append(left, file)
 		} else if err := r.remove(&file); err != nil && file.Kind == settle.Dir {
 			left = append(left, file) // it holds something else

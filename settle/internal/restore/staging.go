@@ -69,13 +69,14 @@ func removeAll(parent disk.Dir, name string) {
 	parent.Remove(name)
 }
 
-// close removes the folders if they are empty.
-func (s *staging) close(root disk.Dir) {
+// Close waits for the clock to pass the times that restores gave, and removes the staging folder and .settle if they are empty.
+func (w *Writer) Close(root disk.Dir) {
+	w.awaitStamps()
 	isFolder := func(path string) bool {
 		stat, err := root.Lstat(path)
 		return err == nil && stat.Mode.IsDir()
 	}
-	if s.used && isFolder(statefile.FolderName) && isFolder(stagingPath) && root.Remove(stagingPath) == nil {
+	if w.staging.used && isFolder(statefile.FolderName) && isFolder(stagingPath) && root.Remove(stagingPath) == nil {
 		root.Remove(statefile.FolderName)
 	}
 }

@@ -53,14 +53,6 @@ func newStamper(writer *Writer, root disk.Dir, record *effect.Record) *stamper {
 	return s
 }
 
-// stampNew is stamp for a file that has just been made.
-func (s *stamper) stampNew(file *effect.File, at string) error {
-	if !file.Dated && s.ranks <= 1 {
-		return nil
-	}
-	return s.stamp(file, at)
-}
-
 // stamp sets the time of a file, which for now lies at some path.
 func (s *stamper) stamp(file *effect.File, at string) error {
 	if !file.Dated && file.Rank == 0 {

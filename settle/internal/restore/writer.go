@@ -54,9 +54,3 @@ type Step struct {
 	got    fs.FileMode // its real permissions
 	placed bool
 }
-
-// Close waits for the clock to pass the times that restores gave, and removes an empty staging folder.
-func (w *Writer) Close(root disk.Dir) {
-	w.awaitStamps()
-	w.staging.close(root)
-}

@@ -25,22 +25,22 @@ func (h *hearing) input(a *access) {
 		return
 	}
 	switch {
-	case a.wasRead() || a.judged() && h.ByContent && !h.Timed:
+	case a.wasRead() || a.judged() && h.ByContent && !h.timed:
 		h.files = append(h.files, file{access: a, kind: h.contentKind(), mustBe: a.Sum})
 		if a.rel != "" && !inRepository(a.rel) {
 			h.Read = append(h.Read, a.rel)
 		}
 	case a.judged():
-		h.see(question.Stamp, a, stateOf(a.Before, nil))
+		h.see(question.Stamp, a, StateOf(a.Before))
 	case a.Before.Mode.IsDir():
 		h.folder(a)
 	default:
-		h.see(question.Entry, a, stateOf(a.Before, nil))
+		h.see(question.Entry, a, StateOf(a.Before))
 	}
 }
 
 func (h *hearing) contentKind() question.Kind {
-	if h.Timed {
+	if h.timed {
 		return question.TimedBytes
 	}
 	return question.Bytes
@@ -55,11 +55,11 @@ func (h *hearing) folder(a *access) {
 		return
 	case a.rel != "" && a.rel != "." && (h.Stands || h.Sibling != nil) && (h.Own(a.rel) || h.Sibling != nil && h.Sibling(a.rel)):
 		return // the command makes it when it is missing, so the result serves after a clean
-	case a.Use&trace.Statted != 0 && h.Timed && !isLandmark:
+	case a.Use&trace.Statted != 0 && h.timed && !isLandmark:
 		h.listingNow(a)
 	}
 	if !fspath.Within(a.Name, h.Root) && (!a.evident || a.Use&(trace.Statted|trace.Checked) != 0) {
-		h.see(question.Entry, a, stateOf(a.Before, nil))
+		h.see(question.Entry, a, StateOf(a.Before))
 	}
 }
 
@@ -90,13 +90,11 @@ func (h *hearing) listingNow(a *access) {
 		h.ask(question.NamesIn(name, a.outputs))
 	}
 	now, err := h.Asker.LookAt(question.StatEntry, a.Name)
-	if err != nil || now.Stat.Mtime != timeOf(a.Before.ModTime) && !h.wroteIn(a.Name) {
+	mayHaveMovedIt := h.touched[a.Name] || h.Sibling != nil // the run, or a sibling
+	if err != nil || now.Stat.Mtime != timeOf(a.Before.ModTime) && !mayHaveMovedIt {
 		h.fail(&ChangedError{a.shown()})
 	}
 }
-
-// wroteIn reports whether the run, or a sibling, may be what moved a folder's time.
-func (h *hearing) wroteIn(folder string) bool { return h.Sibling != nil || h.touched[folder] }
 
 // includeSubjects counts each through symlinks. If the run read one, that read is vouched for under its real name.
 func (h *hearing) includeSubjects() {
@@ -116,7 +114,7 @@ func (h *hearing) digestFiles() {
 	}
 	h.Asker.LookAtAll(question.Bytes.Look(), paths, func(i int, now question.State, err error) { states[i], errs[i] = now, err })
 	for i, f := range h.files {
-		left := stateOf(f.After, nil)
+		left := StateOf(f.After)
 		switch now := states[i]; {
 		case errs[i] != nil && f.mustBe == nil: // the command could not read it either
 			h.see(question.Stamp, f.access, left)
@@ -147,9 +145,7 @@ func (h *hearing) ask(q question.Question) {
 		return
 	}
 	reply := h.Asker.Afresh(q)
-	if reply.Err != nil {
-		h.fail(reply.Err)
-	}
+	h.fail(reply.Err)
 	h.observe(reply.Observation(q))
 }
 
@@ -161,18 +157,13 @@ func (h *hearing) observe(seen question.Observation) {
 }
 
 // StateOf is what a traced call found, less the digest.
-func StateOf(s trace.State) question.State { return stateOf(s, nil) }
-
-func stateOf(s trace.State, sum *[32]byte) (state question.State) {
+func StateOf(s trace.State) (state question.State) {
 	if !s.Exists {
 		return state
 	}
 	state = question.State{Kind: question.KindOf(s.Mode), Target: s.Target}
 	state.Stat = settle.Stat{Size: s.Size, Mtime: timeOf(s.ModTime), Ctime: timeOf(s.ChangeTime), Mode: s.Mode & (fs.ModeType | disk.ModeBits)}
 	state.Stat.ID.Low = s.Inode
-	if sum != nil {
-		state.Digest = *sum
-	}
 	return state
 }
 

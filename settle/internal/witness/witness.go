@@ -13,6 +13,7 @@
 package witness
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"path"
@@ -61,9 +62,7 @@ type Testimony struct {
 	Changes []outputs.Change
 	Basis   effect.Basis
 	BuiltOn string
-	// Timed says that the run cares about times.
-	Timed bool
-	// Strict says that it may have gone by an output's time.
+	// Strict says that the run may have gone by an output's time.
 	Strict bool
 	// Unrestored lists the files in the root that it wrote, and that are no outputs.
 	Unrestored []string
@@ -99,6 +98,7 @@ type hearing struct {
 	touched      map[string]bool // the folders in which the run wrote anything
 	missing      map[string]bool // the paths in the root at which it found nothing
 	newestSource int64           // the latest time that a stat showed of a file which the run left alone
+	timed        bool            // the run cares about times
 	err          error           // the first reason not to store
 }
 
@@ -119,8 +119,8 @@ func Hear(run Run, report *trace.Report) (Testimony, error) {
 	h.Opened, h.touched, h.missing = map[string]bool{}, map[string]bool{}, map[string]bool{}
 	h.gather(report)
 	h.judgeBasis()
-	h.Timed = h.Basis != effect.Fresh || h.judgedAnOutput() || !h.ByContent && h.caresAboutTimes(report)
-	h.Strict = h.Timed
+	h.timed = h.Basis != effect.Fresh || h.judgedAnOutput() || !h.ByContent && h.caresAboutTimes(report)
+	h.Strict = h.timed
 	for i := range h.accesses {
 		switch a := &h.accesses[i]; {
 		case a.isOutput:
@@ -138,11 +138,8 @@ func Hear(run Run, report *trace.Report) (Testimony, error) {
 	return h.Testimony, h.err
 }
 
-func (h *hearing) fail(err error) {
-	if h.err == nil {
-		h.err = err
-	}
-}
+// fail keeps the first error that is not nil.
+func (h *hearing) fail(err error) { h.err = cmp.Or(h.err, err) }
 
 func (h *hearing) gather(report *trace.Report) {
 	h.accesses = make([]access, 0, len(report.Paths))
@@ -277,7 +274,7 @@ func (h *hearing) judgedAnOutput() bool {
 // wentByAge reports whether a file may have been written only for being older than its source, as it no longer is.
 func (h *hearing) wentByAge(a *access) bool {
 	return a.wasFile() && a.Use&trace.Statted != 0 && a.After.ModTime > a.Before.ModTime &&
-		a.Before.ModTime < h.newestSource && (h.Timed || !a.wasRead())
+		a.Before.ModTime < h.newestSource && (h.timed || !a.wasRead())
 }
 
 func (h *hearing) caresAboutTimes(report *trace.Report) bool {
@@ -289,7 +286,10 @@ func (h *hearing) caresAboutTimes(report *trace.Report) bool {
 
 // change notes an output, with what the run saw there first.
 func (h *hearing) change(a *access) {
-	change := outputs.Change{Path: a.rel, Order: a.Order, Existed: a.Before.Exists, Found: stateOf(a.Before, a.Sum), Left: stateOf(a.After, nil)}
+	change := outputs.Change{Path: a.rel, Existed: a.Before.Exists, Found: StateOf(a.Before), Left: StateOf(a.After)}
+	if a.Before.Exists && a.Sum != nil {
+		change.Found.Digest = *a.Sum
+	}
 	change.KeptPerm = a.wasFile() && a.Use&(trace.Created|trace.Renamed|trace.ModeSet) == 0
 	parent := h.byName[path.Dir(a.Name)]
 	if h.Sibling != nil && a.After.Mode.IsDir() && !a.Before.Exists && len(a.outputs) > 0 && !h.Declared(a.rel) {
@@ -337,7 +337,7 @@ func (h *hearing) leftOutside(a *access) {
 		if a.wasRead() {
 			h.unsettled(a)
 		}
-		h.see(question.Entry, a, stateOf(after, nil))
+		h.see(question.Entry, a, StateOf(after))
 		return
 	}
 	left := file{access: a, kind: question.Bytes}
