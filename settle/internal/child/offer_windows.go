@@ -42,8 +42,12 @@ func (o *offer) serve() {
 			return
 		}
 		if count == 0 {
-			more = !o.withdrawnWithin(peekInterval)
-			continue
+			select {
+			case <-o.quit:
+				return
+			case <-time.After(peekInterval):
+				continue
+			}
 		}
 		o.writer.Write(buffer[:count])
 		var unread int
@@ -77,15 +81,6 @@ func (o *offer) awaitReading() (unread int, more bool) {
 		}
 	}
 	return unread, false
-}
-
-func (o *offer) withdrawnWithin(d time.Duration) bool {
-	select {
-	case <-o.quit:
-		return true
-	case <-time.After(d):
-		return false
-	}
 }
 
 // withdraw may be called again.

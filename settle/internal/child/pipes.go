@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -180,10 +181,7 @@ func (p *pipes) release(killed bool) (terminal tty.Use, stdin StdinUse) {
 
 func (p *pipes) close() {
 	p.release(true)
-	for _, file := range p.theirs {
-		file.Close()
-	}
-	for _, file := range p.ours {
+	for _, file := range slices.Concat(p.theirs, p.ours) {
 		file.Close()
 	}
 }

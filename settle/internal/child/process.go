@@ -13,6 +13,11 @@ import (
 // probe only asks whether a process is there.
 const probe = syscall.Signal(0)
 
+// A shell reports a killed command as signalBase plus the signal.
+const signalBase = 128
+
+func codeOf(caught os.Signal) int { return signalBase + int(caught.(syscall.Signal)) }
+
 // streams are the files that a command starts with. Nil is the null device.
 type streams struct{ in, out, err *os.File }
 
@@ -34,20 +39,17 @@ func start(c Command, files streams) (*process, error) {
 	if err := prepare(cmd); err != nil {
 		return nil, err
 	}
-	if !c.Trace {
-		return startPlain(cmd, files, nil)
+	var untraced error
+	if c.Trace {
+		traced, err := trace.Start(trace.Command{
+			Dir: c.Dir, Path: c.Path, Args: c.Args, Env: c.Env,
+			Stdin: files.in, Stdout: files.out, Stderr: files.err, Journal: c.Journal, Unwatched: c.Unwatched, Feed: c.Feed,
+		})
+		if _, unavailable := errors.AsType[*trace.UnavailableError](err); !unavailable {
+			return &process{traced: traced}, err
+		}
+		untraced = err
 	}
-	traced, err := trace.Start(trace.Command{
-		Dir: c.Dir, Path: c.Path, Args: c.Args, Env: c.Env,
-		Stdin: files.in, Stdout: files.out, Stderr: files.err, Journal: c.Journal, Unwatched: c.Unwatched, Feed: c.Feed,
-	})
-	if _, unavailable := errors.AsType[*trace.UnavailableError](err); unavailable {
-		return startPlain(cmd, files, err)
-	}
-	return &process{traced: traced}, err
-}
-
-func startPlain(cmd *exec.Cmd, files streams, untraced error) (*process, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}

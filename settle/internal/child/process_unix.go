@@ -5,17 +5,13 @@ package child
 import (
 	"os"
 	"os/exec"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/fsclock/fsclock/settle/trace"
 )
 
-const (
-	signalBase     = 128
-	lastSignalCode = signalBase + 31
-)
+const lastSignalCode = signalBase + 31
 
 func forwarded() []os.Signal {
 	return []os.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2}
@@ -25,8 +21,6 @@ const resized = unix.SIGWINCH
 
 // isMessage is true of the signals whose meaning is the command's own. They would kill its helpers.
 func isMessage(caught os.Signal) bool { return caught == unix.SIGUSR1 || caught == unix.SIGUSR2 }
-
-func codeOf(caught os.Signal) int { return signalBase + int(caught.(syscall.Signal)) }
 
 // fromKeyboard reports whether the terminal has sent the signal to the whole
 // process group, which commands share with us so that job control works.

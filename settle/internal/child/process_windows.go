@@ -26,8 +26,6 @@ func isMessage(os.Signal) bool { return false }
 
 func (*Supervisor) catchSuspend() {}
 
-func codeOf(caught os.Signal) int { return 128 + int(caught.(syscall.Signal)) }
-
 // searchedFirst has the working directory, unless the user has turned that off.
 func searchedFirst() []string {
 	if _, off := os.LookupEnv("NoDefaultCurrentDirectoryInExePath"); off {
@@ -37,8 +35,7 @@ func searchedFirst() []string {
 }
 
 func exitOf(status trace.Status) Exit {
-	code := status.Code
-	return Exit{Code: code, Killed: uint32(code) >= firstStatusError}
+	return Exit{Code: status.Code, Killed: uint32(status.Code) >= firstStatusError}
 }
 
 // prepare keeps a file's name from becoming a command: Windows runs batch

@@ -1,8 +1,6 @@
 package child
 
 import (
-	"maps"
-	"slices"
 	"syscall"
 	"time"
 )
@@ -11,7 +9,7 @@ import (
 // process lives. It catches signals from now on, and keeps track of what a command
 // leaves running. It calls asked, once, when a signal asks this process to stop.
 func (s *Supervisor) Serial(asked func()) {
-	s.asked, s.left = asked, map[*process]bool{}
+	s.asked = asked
 	s.listen()
 }
 
@@ -20,14 +18,6 @@ func (s *Supervisor) OnIdle(idle func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.idle = idle
-}
-
-// noteAsked is called under the lock.
-func (s *Supervisor) noteAsked() {
-	if s.asked != nil && s.askedBy == nil {
-		s.askedBy = s.stop
-		s.asked()
-	}
 }
 
 // Resume lets commands start again after Cancel, unless this process was asked to stop.
@@ -50,10 +40,10 @@ func (s *Supervisor) Kill() {
 
 // keep is called under the lock, and reports whether an ended command has left something running.
 func (s *Supervisor) keep(ended *process) bool {
-	if s.left == nil || !ended.signalAll(probe) {
+	if s.asked == nil || !ended.signalAll(probe) {
 		return false
 	}
-	s.left[ended] = true
+	s.left = append(s.left, ended)
 	if ended.traced == nil {
 		// These are known by their IDs, which others may get once they have ended. So keep looking.
 		ended.family.forgetOutputs()
@@ -69,8 +59,8 @@ func (s *Supervisor) keep(ended *process) bool {
 // EndLeftovers ends what commands have left running, and kills what takes longer than grace.
 func (s *Supervisor) EndLeftovers(grace time.Duration) {
 	s.mu.Lock()
-	left := slices.Collect(maps.Keys(s.left))
-	clear(s.left)
+	left := s.left
+	s.left = nil
 	s.mu.Unlock()
 	for _, ended := range left {
 		for began, send := time.Now(), syscall.SIGTERM; ended.signalAll(send) && send != syscall.SIGKILL; {

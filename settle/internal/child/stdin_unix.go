@@ -45,10 +45,7 @@ func AwaitPipe(file *os.File, limit time.Duration) StdinKind {
 
 // AreOnePlace reports whether two outputs lead to one file, pipe or terminal. The null device is no place.
 func AreOnePlace(stdout, stderr *os.File) bool {
-	one, err := stdout.Stat()
-	if err != nil {
-		return false
-	}
-	two, err := stderr.Stat()
-	return err == nil && os.SameFile(one, two) && (one.Mode()&os.ModeCharDevice == 0 || !isNull(one))
+	one, oneErr := stdout.Stat()
+	two, twoErr := stderr.Stat()
+	return oneErr == nil && twoErr == nil && os.SameFile(one, two) && (one.Mode()&os.ModeCharDevice == 0 || !isNull(one))
 }

@@ -46,13 +46,10 @@ func AwaitPipe(file *os.File, limit time.Duration) StdinKind {
 
 // AreOnePlace reports whether two outputs lead to one file, pipe or console. The null device is no place.
 func AreOnePlace(stdout, stderr *os.File) bool {
-	one, err := stdout.Stat()
-	if err != nil {
-		return false
-	}
-	two, err := stderr.Stat()
+	one, oneErr := stdout.Stat()
+	two, twoErr := stderr.Stat()
 	switch {
-	case err != nil:
+	case oneErr != nil || twoErr != nil:
 		return false
 	case one.Mode()&os.ModeCharDevice != 0:
 		return tty.Is(stdout) && tty.Is(stderr)

@@ -28,9 +28,9 @@ type Supervisor struct {
 	stops   int // how many signals have asked for an end
 
 	// These serve Serial.
-	asked   func()
+	asked   func() // nil without it
 	askedBy os.Signal
-	left    map[*process]bool
+	left    []*process
 
 	console atomic.Pointer[tty.Console] // the latest
 }
@@ -101,7 +101,10 @@ func (s *Supervisor) forward(caught os.Signal) {
 	hasItAlready := s.stop == nil && fromKeyboard(caught)
 	if s.stop = caught; !isMessage(caught) {
 		s.stops++
-		s.noteAsked()
+		if s.asked != nil && s.askedBy == nil {
+			s.askedBy = caught
+			s.asked()
+		}
 	}
 	if len(s.running) == 0 && s.idle != nil {
 		s.idle()
