@@ -100,8 +100,7 @@ func (e *execution) record() error {
 	if e.traced() {
 		observe = e.observeTraced
 	}
-	err := observe()
-	switch {
+	switch err := observe(); {
 	case err != nil || !e.deservesStoring():
 		return err
 	case e.exit.Lingering:

@@ -112,21 +112,7 @@ func (s *Session) openCache(ctx context.Context) (err error) {
 	if c.batched() {
 		opts.Jobs = min(opts.Jobs, max(1, c.Cache.Jobs))
 	}
-	opts.LookupEnv = func(name string) (string, bool) {
-		if strings.HasPrefix(name, sharedPrefix) {
-			return "", s.sharedHolds(name)
-		}
-		if value, found := witness.LookupClimb(s.root.resolved, name); found {
-			return value, true
-		}
-		if name != rootVariable {
-			if value, found := s.layout.lookup(name); found {
-				return value, true
-			}
-			return s.environment.Lookup(name)
-		}
-		return s.root.given + "\x00" + s.root.resolved(), true
-	}
+	opts.LookupEnv = s.lookupEnv
 	if s.cache, err = cache.Open(ctx, s.root.given, opts); err != nil {
 		return err
 	}
@@ -135,6 +121,23 @@ func (s *Session) openCache(ctx context.Context) (err error) {
 		s.hints.memo = memo.Read(outputsFolder(s.cache), c.identity())
 	}
 	return nil
+}
+
+// lookupEnv answers for the command's variables, and for the made-up ones through which a result asks about other things.
+func (s *Session) lookupEnv(name string) (string, bool) {
+	switch {
+	case strings.HasPrefix(name, sharedPrefix):
+		return "", s.sharedHolds(name)
+	case name == rootVariable:
+		return s.root.given + "\x00" + s.root.resolved(), true
+	}
+	if value, found := witness.LookupClimb(s.root.resolved, name); found {
+		return value, true
+	}
+	if value, found := s.layout.lookup(name); found {
+		return value, true
+	}
+	return s.environment.Lookup(name)
 }
 
 func (s *Session) openOutputs() {

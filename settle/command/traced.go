@@ -82,7 +82,7 @@ func (e *execution) witnessed() witness.Run {
 		Unstored:  e.unstored().Covers,
 		Own:       s.tree.Wrote,
 		Knows:     s.tree.Knows,
-		IsStream:  func(path string) bool { return s.screen.isRedirectedTo(path) },
+		IsStream:  s.screen.isRedirectedTo,
 		Named: func(path string) bool {
 			return slices.ContainsFunc(s.environment.Unkeyed(), func(v environ.Variable) bool { return fspath.Real(s.root.abs(v.Value)) == path })
 		},

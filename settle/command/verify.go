@@ -1,7 +1,6 @@
 package command
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -38,15 +37,15 @@ func (s *Session) verify(ctx context.Context, ran cache.Result[result]) *Verific
 	}
 	before, after := streamDigests(stored.Value, streams), streamDigests(result{}, ran.Value.spooled)
 	for i, name := range []string{"stdout", "stderr"} {
-		if !bytes.Equal(before[i], after[i]) {
+		if before[i] != after[i] {
 			v.Streams = append(v.Streams, name)
 		}
 	}
 	return v
 }
 
-func streamDigests(value result, streams *spool.Spool) [2][]byte {
+func streamDigests(value result, streams *spool.Spool) [2]string {
 	stdout, stderr := sha256.New(), sha256.New()
 	play(value, streams, stdout, stderr) // a failure shows as a difference
-	return [2][]byte{stdout.Sum(nil), stderr.Sum(nil)}
+	return [2]string{string(stdout.Sum(nil)), string(stderr.Sum(nil))}
 }
