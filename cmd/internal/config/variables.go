@@ -24,7 +24,7 @@ func (c *Config) variables() []variable {
 		{"SETTLE_MAX_SIZE", (*Size)(&c.Cache.MaxSize).UnmarshalText},
 		{"SETTLE_MAX_AGE", (*Age)(&c.Cache.MaxAge).UnmarshalText},
 		{"SETTLE_REMOTE", c.Cache.setRemote},
-		{"SETTLE_REMOTE_TOKEN", verbatim(&c.Cache.RemoteToken)},
+		{"SETTLE_REMOTE_TOKEN", c.Cache.setToken},
 		{"SETTLE_REMOTE_READ_ONLY", (*toggle)(&c.Cache.RemoteReadOnly).UnmarshalText},
 	}
 }
@@ -41,11 +41,9 @@ func (c *Cache) setTrace(text []byte) error {
 	return err
 }
 
-func verbatim(setting *string) func([]byte) error {
-	return func(text []byte) error {
-		*setting = string(text)
-		return nil
-	}
+func (c *Cache) setToken(text []byte) error {
+	c.RemoteToken = string(text)
+	return nil
 }
 
 // readVariables treats an empty variable as unset, as CI systems produce them.

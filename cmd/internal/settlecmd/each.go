@@ -2,6 +2,7 @@ package settlecmd
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/fsclock/fsclock/cmd/internal/cli"
 )
@@ -33,6 +34,7 @@ are independent.`,
 			if f.jobs < 0 {
 				return errors.New("--jobs cannot be negative")
 			}
+			f.perFile, f.batched = true, slices.Contains(f.command.Args[1:], "{}+")
 			return a.withCommand(cmd, &f, a.run)
 		},
 	}

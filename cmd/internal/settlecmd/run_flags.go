@@ -13,7 +13,9 @@ type runFlags struct {
 	remoteReadOnly, json                       bool
 	force, verify, dryRun, explain, pin, unpin bool
 	quiet                                      bool
-	jobs                                       int
+	// Only each sets these.
+	jobs             int
+	perFile, batched bool
 }
 
 func (f *runFlags) register(cmd *cli.Command) {

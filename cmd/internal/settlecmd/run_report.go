@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"io"
 	"syscall"
+	"time"
 
+	"github.com/fsclock/fsclock/cmd/internal/terminal"
 	"github.com/fsclock/fsclock/settle/command"
 )
 
@@ -20,18 +22,15 @@ type reporter struct {
 	session          *command.Session
 	requireCacheable bool
 
-	savings             savings
-	said                map[string]bool
-	code                int
-	disagreed, uncached bool
+	outcomes, replayed, unshown int
+	saved                       time.Duration // by the replays
+	said                        map[string]bool
+	code                        int
+	disagreed, uncached         bool
 }
 
-func (r *reporter) perFile() bool { return len(r.command.Each) > 0 }
-
-func (r *reporter) batched() bool { return r.perFile() && slices.Contains(r.command.Args[1:], "{}+") }
-
 func (r *reporter) run(ctx context.Context) (code int, err error) {
-	if r.batched() && (r.pin || r.unpin) {
+	if r.batched && (r.pin || r.unpin) {
 		return 0, errors.New("a batch cannot be pinned: write {} in place of {}+")
 	}
 	if disabled := r.session.Disabled(); disabled != nil && r.requireCacheable {
@@ -67,13 +66,13 @@ func (r *reporter) run(ctx context.Context) (code int, err error) {
 // runAll reports whether a signal cut it short. A single command that gets one decides its own status.
 func (r *reporter) runAll(ctx context.Context) (stopped bool, err error) {
 	for outcome, err := range r.session.Run(ctx) {
-		if unstarted, ok := errors.AsType[*command.StartError](err); ok && r.perFile() {
+		if unstarted, ok := errors.AsType[*command.StartError](err); ok && r.perFile {
 			r.say("%s: %v", outcome.File, err)
 			r.code, err = cmp.Or(r.code, unstarted.ExitCode), nil
 		} else if err == nil {
 			err = r.report(ctx, &outcome)
 		}
-		if r.session.Signal() != nil && (r.perFile() || errors.Is(err, context.Canceled)) {
+		if r.session.Signal() != nil && (r.perFile || errors.Is(err, context.Canceled)) {
 			return true, nil
 		}
 		if err != nil {
@@ -90,7 +89,7 @@ func (r *reporter) plan(ctx context.Context) error {
 		if outcome.Replayed {
 			verdict = "replay"
 		}
-		if r.perFile() {
+		if r.perFile {
 			verdict += " " + outcome.File
 		}
 		if r.explain {
@@ -102,16 +101,22 @@ func (r *reporter) plan(ctx context.Context) error {
 }
 
 func (r *reporter) report(ctx context.Context, outcome *command.Outcome) error {
-	r.savings.add(outcome)
+	if r.outcomes++; outcome.Replayed {
+		r.replayed++
+		r.saved += outcome.Duration
+	}
+	if outcome.Unshown {
+		r.unshown++
+	}
 	if r.explain {
 		r.explainOutcome(outcome)
 	}
 	switch {
 	case outcome.ExitCode == 0:
-	case r.batched():
+	case r.batched:
 		r.sayOnce("a batch ended with exit status %d", outcome.ExitCode)
 		r.code = 1
-	case r.perFile():
+	case r.perFile:
 		r.say("%s: exit status %d", outcome.File, outcome.ExitCode)
 		r.code = 1
 	default:
@@ -165,6 +170,24 @@ func (r *reporter) setPin(ctx context.Context, outcome *command.Outcome) error {
 		return r.session.Cache().Pin(ctx, outcome.Key())
 	}
 	return r.session.Cache().Unpin(ctx, outcome.Key())
+}
+
+// showSavings makes a hit visible to a person. A pipe gets the command's bytes alone.
+func (r *reporter) showSavings(stderr io.Writer) {
+	if r.replayed == 0 || r.quiet {
+		return
+	}
+	text := "settle: replayed"
+	if r.perFile {
+		text += fmt.Sprintf(" %d of %d", r.replayed, r.outcomes)
+	}
+	if r.saved > 0 {
+		text += ", saved " + terminal.Duration(r.saved)
+	}
+	if r.unshown > 0 {
+		text += fmt.Sprintf("; %d had a batch that printed something, which --force shows again", r.unshown)
+	}
+	terminal.Aside(stderr, text)
 }
 
 // label starts a message about one job.

@@ -7,6 +7,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fsclock/fsclock/cmd/internal/cli"
@@ -45,7 +46,10 @@ func (a *app) withCommand(cmd *cli.Command, f *runFlags, use func(*cli.Command, 
 	err = use(cmd, f, s, line)
 	if unstarted, ok := errors.AsType[*command.StartError](err); ok {
 		a.say("%v", unstarted)
-		a.assignmentHint(line.Args[0])
+		// Only a shell takes NAME=value at the start of a command.
+		if variable, _, assigns := strings.Cut(line.Args[0], "="); assigns && variable != "" && !strings.ContainsAny(variable, `/\.- `) {
+			a.say("to set %s, put the assignment before settle, or write env after --", variable)
+		}
 		return exitStatus(unstarted.ExitCode)
 	}
 	return err
@@ -61,7 +65,13 @@ func (a *app) command(f *runFlags, s settings) (line command.Command, err error)
 	line.Cache = a.cacheOptions(s)
 	line.Cache.RequireCacheable = s.Cache.RequireCacheable
 	line.Cache.Force, line.Cache.Verify, line.Cache.Jobs = f.force || s.Cache.Force && !f.verify, f.verify, f.jobs
-	line.Environ = nestedEnviron(&line)
+	// A settle that the command starts must know of these two.
+	if line.Environ = os.Environ(); !s.Cache.Enabled {
+		line.Environ = append(line.Environ, "SETTLE_CACHE=false")
+	}
+	if line.Cache.Force {
+		line.Environ = append(line.Environ, "SETTLE_FORCE=true")
+	}
 	if f.facts != "" {
 		line.Reserved = append(line.Reserved, globFor(f.facts))
 	}
@@ -108,7 +118,7 @@ func (a *app) run(cmd *cli.Command, f *runFlags, s settings, line command.Comman
 	if disabled := session.Disabled(); disabled != nil {
 		s.disabledBy = disabled.Cause
 	}
-	a.showSavings(f, r.savings)
+	r.showSavings(a.stderr)
 	a.printStats(s, session.Cache().Stats())
 	if session.Signal() == os.Interrupt && code == terminal.ExitInterrupted {
 		dieByInterrupt()

@@ -82,13 +82,9 @@ func (a *app) sum(cmd *cli.Command, f *sumFlags, args []string) error {
 
 func (a *app) printSums(s settings, f *sumFlags, digest settle.Digest, entries iter.Seq[settle.Entry], stats settle.Stats) error {
 	defer a.printStats(s, cache.Stats{Stats: stats})
-	if f.whole {
-		return a.printTreeDigest(f, digest, stats)
+	if !f.whole {
+		return a.printFileDigests(f.list, entries)
 	}
-	return a.printFileDigests(f.list, entries)
-}
-
-func (a *app) printTreeDigest(f *sumFlags, digest settle.Digest, stats settle.Stats) error {
 	line := digest.String() + "\n"
 	switch {
 	case f.list.json:

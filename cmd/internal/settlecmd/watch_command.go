@@ -59,7 +59,7 @@ func (w *watchReporter) ended(err error) {
 		how = err.Error()
 	case w.last.code != 0:
 		how = fmt.Sprint("exit status ", w.last.code)
-	case w.last.savings.replayed > 0:
+	case w.last.replayed > 0:
 		how = "replayed"
 	}
 	if err != nil || !w.flags.quiet {
