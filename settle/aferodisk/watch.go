@@ -78,12 +78,7 @@ func (w *watcher) Drain(fired func(disk.WatchID)) disk.Drained {
 
 // Await only lets time pass, since nothing here can wake it. Its caller drains in any case.
 func (w *watcher) Await(ctx context.Context, limit time.Duration) bool {
-	if limit < 0 {
-		<-ctx.Done()
-	} else if limit > 0 {
-		w.disk.Sleep(ctx, limit)
-	}
-	return false
+	return disk.Await(ctx, w.disk, nil, limit)
 }
 
 func (w *watcher) Limit() int   { return w.limit }

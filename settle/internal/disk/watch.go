@@ -54,3 +54,16 @@ func NewWatcher(fsys FS) (Watcher, error) {
 	}
 	return nil, errors.New("only Linux has watches that report every change")
 }
+
+// Await is Watcher.Await. With a nil watcher nothing can fire, so it only lets the time pass.
+func Await(ctx context.Context, fsys FS, watcher Watcher, limit time.Duration) bool {
+	switch {
+	case watcher != nil:
+		return watcher.Await(ctx, limit)
+	case limit < 0:
+		<-ctx.Done()
+	case limit > 0:
+		fsys.Sleep(ctx, limit)
+	}
+	return false
+}

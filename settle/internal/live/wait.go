@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fsclock/fsclock/settle/internal/disk"
 	"github.com/fsclock/fsclock/settle/internal/index"
 	"github.com/fsclock/fsclock/settle/internal/snapshot"
 )
@@ -26,7 +27,7 @@ const (
 func (v *View) Wait(ctx context.Context, since index.Digest) (Result, error) {
 	v.ensureSet()
 	fsys := v.scanner.Disk
-	interrupted := func() bool { return ctx.Err() != nil || v.set.await(ctx, 0) }
+	interrupted := func() bool { return ctx.Err() != nil || disk.Await(ctx, fsys, v.set.watcher, 0) }
 	var (
 		rearmAt    time.Time
 		rearmAfter = firstRearm
@@ -63,7 +64,7 @@ func (v *View) Wait(ctx context.Context, since index.Digest) (Result, error) {
 			fsys.Sleep(ctx, max(fastPoll/2, took*restPerScan/2))
 		}
 		resting := fsys.Clock().Now
-		if wakes++; !v.set.await(ctx, max(poll, took*restPerScan)) || fsys.Clock().Now.Sub(resting) > 4*fastPoll {
+		if wakes++; !disk.Await(ctx, fsys, v.set.watcher, max(poll, took*restPerScan)) || fsys.Clock().Now.Sub(resting) > 4*fastPoll {
 			wakes = 0
 		}
 		if err := ctx.Err(); err != nil {

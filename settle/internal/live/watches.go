@@ -191,24 +191,11 @@ func (s *Set) squeeze() {
 	}
 }
 
-// await reports whether a watch fired before limit passed or ctx was done. A negative limit is none.
-func (s *Set) await(ctx context.Context, limit time.Duration) bool {
-	if s.watcher != nil {
-		return s.watcher.Await(ctx, limit)
-	}
-	if limit < 0 {
-		<-ctx.Done()
-	} else if limit > 0 {
-		s.fsys.Sleep(ctx, limit)
-	}
-	return false
-}
-
 // Idle keeps the kernel's queue from overflowing until ctx is done. While nothing fires it uses no CPU.
 func (s *Set) Idle(ctx context.Context) {
 	const gather = 5 * time.Millisecond // so that a busy program does not wake us for each file
 	for ctx.Err() == nil {
-		if s.await(ctx, -1) && s.fsys.Sleep(ctx, gather) == nil {
+		if disk.Await(ctx, s.fsys, s.watcher, -1) && s.fsys.Sleep(ctx, gather) == nil {
 			s.drain()
 		}
 	}

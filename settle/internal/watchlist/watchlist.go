@@ -259,11 +259,5 @@ func (l *List) Await(ctx context.Context, interval time.Duration) {
 	for f := range l.resting {
 		wakeAt(f.rested)
 	}
-	if l.watcher != nil {
-		l.watcher.Await(ctx, limit)
-	} else if limit == forever {
-		<-ctx.Done()
-	} else {
-		_ = l.fsys.Sleep(ctx, limit)
-	}
+	disk.Await(ctx, l.fsys, l.watcher, limit)
 }
