@@ -17,40 +17,28 @@ type request struct {
 	Query
 }
 
-func selectionFields(s *settle.Selection) ([]*[]string, []*bool) {
-	return []*[]string{&s.Paths, &s.Globs, &s.Exclude}, []*bool{&s.Gitignore, &s.FollowLinks, &s.AllowMissing, &s.NamesOnly}
-}
-
 func statsFields(s *settle.Stats) []*int64 {
 	return []*int64{&s.Files, &s.Reused, &s.Read, &s.Unsettled, &s.Bytes, &s.Watched}
 }
 
 func appendSelection(data []byte, sel settle.Selection) []byte {
-	lists, flags := selectionFields(&sel)
-	for _, list := range lists {
-		data = appendList(data, *list, wire.AppendString)
+	for _, list := range [][]string{sel.Paths, sel.Globs, sel.Exclude} {
+		data = appendList(data, list, wire.AppendString)
 	}
-	for _, flag := range flags {
-		data = appendBool(data, *flag)
-	}
-	return data
+	return wire.AppendFlags(data, sel.Gitignore, sel.FollowLinks, sel.AllowMissing, sel.NamesOnly)
 }
 
 func (r *request) encode() []byte {
 	data := wire.AppendString(wire.AppendString(wire.AppendString(nil, r.terms), r.markPath), r.Mark)
-	return appendSelection(appendBool(data, r.Entries), r.Selection)
+	return appendSelection(wire.AppendFlags(data, r.Entries), r.Selection)
 }
 
 func decodeRequest(data []byte) (r request, err error) {
 	in := wire.NewReader(data)
 	r.terms, r.markPath, r.Mark, r.Entries = in.String(), in.String(), in.String(), readBool(in)
-	lists, flags := selectionFields(&r.Selection)
-	for _, list := range lists {
-		*list = readList(in, in.String)
-	}
-	for _, flag := range flags {
-		*flag = readBool(in)
-	}
+	sel := &r.Selection
+	sel.Paths, sel.Globs, sel.Exclude = readList(in, in.String), readList(in, in.String), readList(in, in.String)
+	in.Flags(&sel.Gitignore, &sel.FollowLinks, &sel.AllowMissing, &sel.NamesOnly)
 	return r, in.End()
 }
 
@@ -62,7 +50,7 @@ type reply struct {
 
 func (a *reply) encode() []byte {
 	const usualEntry = 96
-	data := appendBool(append(make([]byte, 0, usualEntry*(1+len(a.Entries))), a.Digest[:]...), a.Marked)
+	data := wire.AppendFlags(append(make([]byte, 0, usualEntry*(1+len(a.Entries))), a.Digest[:]...), a.Marked)
 	for _, count := range statsFields(&a.Stats) {
 		data = binary.AppendUvarint(data, uint64(*count))
 	}
@@ -72,7 +60,7 @@ func (a *reply) encode() []byte {
 		return wire.AppendString(append(data, byte(c.Op)), c.Path)
 	})
 	return appendList(data, a.Entries, func(data []byte, e settle.Entry) []byte {
-		data = appendBool(append(wire.AppendString(data, e.Path), byte(e.Kind)), e.Exec)
+		data = wire.AppendFlags(append(wire.AppendString(data, e.Path), byte(e.Kind)), e.Exec)
 		return append(binary.AppendUvarint(data, uint64(e.Size)), e.Digest[:]...)
 	})
 }
@@ -98,13 +86,7 @@ func decodeReply(data []byte) (a reply, err error) {
 	return a, in.End()
 }
 
-func appendBool(data []byte, b bool) []byte {
-	if b {
-		return append(data, 1)
-	}
-	return append(data, 0)
-}
-
+// readBool reads what wire.AppendFlags wrote of a single flag.
 func readBool(in *wire.Reader) bool { return in.Uint(1) == 1 }
 
 func appendList[T any](data []byte, list []T, appendItem func([]byte, T) []byte) []byte {
