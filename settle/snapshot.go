@@ -47,7 +47,7 @@ func EscapeGlob(path string) string { return glob.Escape(path) }
 // learned stays in the index even then.
 func (ix *Index) Scan(ctx context.Context, sel Selection) (*Snapshot, error) {
 	p := ix.passes.beginShared()
-	result, err := inner.Of(ix).Scan(ctx, p, snapshot.Selection(sel))
+	result, err := inner.Of(ix).Scan(ctx, p, snapshot.Selection(sel), nil)
 	if err != nil {
 		return nil, err
 	}

@@ -99,10 +99,10 @@ func (a *arming) folder(f *folder) bool {
 		return false
 	}
 	defer dir.Close()
-	granted := f.last.own.stands() || a.watchDir(dir)
-	if !granted {
+	if !f.last.own.stands() && !a.watchDir(dir) {
 		return false
 	}
+	granted := true
 	for i := 0; a.files && a.view.credit > 0 && i < found.Record.Len() && !a.isOver(); i++ {
 		if f.lacksWatch(i) && !a.watchFile(dir, found.Record.Name(i)) {
 			granted = false

@@ -15,7 +15,6 @@ import (
 // is kept only under the same rules. Their files cannot be watched, since reading
 // them is an open, so each look is repeated before each scan.
 type ignoring struct {
-	fsys      disk.FS
 	rule      scan.Rule // of the scan under way
 	variables []string
 	root      *ignore.Rules
@@ -64,7 +63,7 @@ func (g *ignoring) note(l look, result seen, checkable bool) {
 
 // refresh comes before each scan, and reports whether the rules are still the same.
 func (g *ignoring) refresh(s *scan.Scanner, rule scan.Rule) (same bool) {
-	g.fsys, g.rule = s.Disk, rule
+	g.rule = rule
 	variables := ignore.Variables(s.Disk, s.Root)
 	if same = g.root != nil && !g.spoiled && slices.Equal(variables, g.variables) && g.looksHold(s); !same {
 		g.variables, g.root, g.looks, g.order, g.spoiled = variables, nil, map[look]seen{}, nil, false
@@ -101,7 +100,7 @@ func (g *ignoring) holds(root disk.Dir, l look, was seen) bool {
 func (v *View) RootRules() (_ *ignore.Rules, err error) {
 	g := &v.ignoring
 	if g.root == nil {
-		g.root, err = ignore.Open(notingFS{g.fsys, g}, v.scanner.Root)
+		g.root, err = ignore.Open(notingFS{v.scanner.Disk, g}, v.scanner.Root)
 	}
 	return g.root, err
 }

@@ -84,7 +84,11 @@ func (v *View) Scan(ctx context.Context) (Result, error) {
 		v.set.drain()
 		v.arm(true, func() bool { return ctx.Err() != nil })
 	}
-	return v.earningScan(ctx)
+	result, err := v.scan(ctx)
+	// Unlike Tend's, this scan was asked for, so it pays for watches.
+	v.set.scans++
+	v.credit = max(v.credit, freeWatches+v.unwatched/statsPerWatch)
+	return result, err
 }
 
 // Tend sets the watches that scans have paid for and confirms them, until ctx is done.
@@ -95,14 +99,6 @@ func (v *View) Tend(ctx context.Context) bool {
 		v.scan(ctx) // a failure will be met again by someone who can report it
 	}
 	return ctx.Err() == nil
-}
-
-// earningScan is a scan that someone asked for, and that therefore pays for watches.
-func (v *View) earningScan(ctx context.Context) (Result, error) {
-	result, err := v.scan(ctx)
-	v.set.scans++
-	v.credit = max(v.credit, freeWatches+v.unwatched/statsPerWatch)
-	return result, err
 }
 
 func (v *View) scan(ctx context.Context) (Result, error) {
@@ -118,7 +114,7 @@ func (v *View) scan(ctx context.Context) (Result, error) {
 			v.newRules = true
 		}
 	}
-	found, err := v.scanner.ScanWatched(ctx, rule, v.selection, watcher)
+	found, err := v.scanner.Scan(ctx, rule, v.selection, watcher)
 	if err != nil {
 		return Result{}, err
 	}

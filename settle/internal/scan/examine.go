@@ -218,13 +218,11 @@ func (x *examiner) read(file disk.File, size int64) (index.Digest, error) {
 }
 
 func (x *examiner) hash(file disk.File, size int64) (index.Digest, error) {
-	progress := ignoreProgress
-	if size >= largeFile {
+	progress := func(int) {}
+	if size >= largeFile { // counted piece by piece, so that progress shows
 		progress = x.scanner.countBytes
 	} else {
 		x.counts.Bytes += size
 	}
 	return x.scanner.Hash.File(x.ctx, file, size, x.scanner.Workers, progress)
 }
-
-func ignoreProgress(int) {}

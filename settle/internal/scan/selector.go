@@ -17,13 +17,8 @@ import (
 	"github.com/fsclock/fsclock/settle/internal/snapshot"
 )
 
-// Scan returns the selected entries as they are now.
-func (s *Scanner) Scan(ctx context.Context, rule Rule, sel snapshot.Selection) (*snapshot.Snapshot, error) {
-	return s.scan(ctx, rule, sel, false, nil)
-}
-
-// ScanWatched is Scan, less the stats that a watcher's memory spares. That may be nil.
-func (s *Scanner) ScanWatched(ctx context.Context, rule Rule, sel snapshot.Selection, watcher Watcher) (*snapshot.Snapshot, error) {
+// Scan returns the selected entries as they are now. A watcher, if there is one, spares it some stats.
+func (s *Scanner) Scan(ctx context.Context, rule Rule, sel snapshot.Selection, watcher Watcher) (*snapshot.Snapshot, error) {
 	return s.scan(ctx, rule, sel, false, watcher)
 }
 

@@ -153,21 +153,8 @@ func (k *worker) flushCounts() {
 	k.visited = 0
 }
 
-func (k *worker) openRoot() (err error) {
-	if k.root == nil {
-		if k.root, err = k.scanner.OpenDir("."); err != nil {
-			return fmt.Errorf("the root is gone: %v", err) // not to be taken for one folder vanishing
-		}
-	}
-	return nil
-}
-
 // keeps reports whether the memory of a folder spares walking it, and counts its files if so.
 func (k *worker) keeps(f *snapshot.Folder, memory Memory) bool {
-	if err := k.openRoot(); err != nil {
-		k.fail(err)
-		return true
-	}
 	files, kept := memory.Keep(f, k.root)
 	k.x.counts.Reused += files
 	k.x.counts.Watched += files
@@ -176,9 +163,6 @@ func (k *worker) keeps(f *snapshot.Folder, memory Memory) bool {
 
 // list returns a folder's names, and its handle unless that was not needed.
 func (k *worker) list(f *snapshot.Folder, depth int) (dir disk.Dir, listed draft, err error) {
-	if err := k.openRoot(); err != nil {
-		return nil, draft{}, err
-	}
 	if k.sel.NamesOnly && f.Filter.Ignore == nil && k.watcher == nil {
 		if listed, ok := k.x.recall(k.root, f.Path); ok && !(k.sel.FollowLinks && listed.HasSymlink()) {
 			return nil, listed, nil
@@ -200,6 +184,13 @@ func (k *worker) open(f *snapshot.Folder, depth int, above Above) portion {
 		k.fail(disk.PathError("scan", f.Path[:min(len(f.Path), 80)]+"...", fmt.Errorf("more than %d folders deep", MaxDepth)))
 		return portion{}
 	}
+	if k.root == nil {
+		var err error
+		if k.root, err = k.scanner.OpenDir("."); err != nil {
+			k.fail(disk.PathError("list", f.Path, fmt.Errorf("the root is gone: %v", err))) // not to be taken for one missing path
+			return portion{}
+		}
+	}
 	var memory Memory
 	if above != nil {
 		if memory = above.Below(f); k.keeps(f, memory) {
@@ -210,11 +201,11 @@ func (k *worker) open(f *snapshot.Folder, depth int, above Above) portion {
 	if err == nil {
 		err = k.choose(f, dir, listed.Record, depth)
 	}
-	if err != nil && dir != nil {
-		dir.Close()
-	}
 	if err != nil {
-		if !disk.IsAbsent(err) { // it vanished since its parent was listed
+		if dir != nil {
+			dir.Close()
+		}
+		if !disk.IsAbsent(err) { // else it has vanished since its parent was listed
 			k.fail(disk.PathError("list", f.Path, err))
 		}
 		return portion{}
