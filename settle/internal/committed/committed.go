@@ -15,9 +15,7 @@ import (
 // No commit can foresee that stat.
 const untrackedName = "untracked"
 
-func untrackedFormat() statefile.Format {
-	return statefile.Format{Magic: "settle untracked\n", Version: 1, MaxSize: 1 << 10}
-}
+var untrackedFormat = statefile.Format{Magic: "settle untracked\n", Version: 1, MaxSize: 1 << 10}
 
 // Find returns the name of either folder if git tracks anything in it. If it read git's
 // index to learn that it does not, note saves that answer. Otherwise note is nil.
@@ -43,7 +41,7 @@ func Find(root string, store, tables *statefile.Folder) (tracked string, note fu
 		return "", nil
 	}
 	seen := fmt.Sprint(stat)
-	if noted, err := store.Read(untrackedName, untrackedFormat()); err == nil && string(noted.Bytes) == seen {
+	if noted, err := store.Read(untrackedName, untrackedFormat); err == nil && string(noted.Bytes) == seen {
 		return "", nil
 	}
 	for _, name := range inTree {
@@ -52,5 +50,5 @@ func Find(root string, store, tables *statefile.Folder) (tracked string, note fu
 		}
 	}
 	// If this fails, the next run reads git's index again.
-	return "", func() { store.WriteBytes(untrackedName, untrackedFormat(), []byte(seen)) }
+	return "", func() { store.WriteBytes(untrackedName, untrackedFormat, []byte(seen)) }
 }

@@ -30,7 +30,12 @@ type Config struct {
 
 // New returns an index that reads what is stored when Load is called.
 func New(config Config) *Index {
-	return &Index{config: config, hasher: digest.Writer{Algorithm: config.Hash}}
+	return &Index{
+		config:  config,
+		records: map[string]*published{},
+		pending: map[string]map[string]pendingFinding{},
+		hasher:  digest.Writer{Algorithm: config.Hash},
+	}
 }
 
 // Index holds records by folder path. A path is only a hint of where
@@ -121,9 +126,6 @@ func (ix *Index) Publish(r Record, worthSaving bool) {
 func (ix *Index) put(r Record, worthSaving bool) *published {
 	p := ix.records[r.Path()]
 	if p == nil {
-		if ix.records == nil {
-			ix.records = map[string]*published{}
-		}
 		p = &published{dir: strings.Clone(r.Path())}
 		ix.records[p.dir] = p
 		ix.loaded.supersede(r.Path())
@@ -188,9 +190,6 @@ func (ix *Index) Pending(dir, name string, now Era) (Finding, bool) {
 func (ix *Index) Add(dir, name string, f Finding, learned Era) {
 	ix.mu.Lock()
 	defer ix.mu.Unlock()
-	if ix.pending == nil {
-		ix.pending = map[string]map[string]pendingFinding{}
-	}
 	if ix.pending[dir] == nil {
 		ix.pending[strings.Clone(dir)] = map[string]pendingFinding{}
 		ix.loaded.supersede(dir)
