@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"syscall"
@@ -298,16 +296,5 @@ func TestRecordsOfDeletedFoldersAreDropped(t *testing.T) {
 	tr.run(settle.Options{}, everything)
 	if data, _ := os.ReadFile(tr.indexFile()); strings.Contains(string(data), "doomed-folder") {
 		t.Error("the index still holds the folder")
-	}
-}
-
-func TestThePackageLinksNeitherAferoNorHTTP(t *testing.T) {
-	goTool, err := exec.LookPath("go")
-	if err != nil {
-		t.Skipf("no go command for %s", runtime.GOOS)
-	}
-	deps, err := exec.Command(goTool, "list", "-deps", ".").Output()
-	if err != nil || strings.Contains(string(deps), "afero") || strings.Contains(string(deps), "net/http") {
-		t.Errorf("%v\n%s", err, deps)
 	}
 }

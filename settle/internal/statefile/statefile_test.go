@@ -17,12 +17,7 @@ const largest = 128 << 10
 
 var testFormat = Format{Magic: "test\n", Version: 3, MaxSize: largest, Durable: true}
 
-func writing(data []byte) func(io.Writer) error {
-	return func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	}
-}
+func writing(data []byte) func(io.Writer) error { return From(bytes.NewReader(data)) }
 
 func newTestFolder(t *testing.T) *Folder {
 	return NewFolder(disk.Native(), filepath.ToSlash(t.TempDir())+"/new/"+FolderName)
