@@ -27,10 +27,11 @@
 //
 // A file that passes steps 2 and 3 is settled. The verdict is made once, and
 // time passing never promotes it. A mount on which changes can go unstamped
-// settles nothing; on Windows, macOS and overlay a self-test decides. A young
-// file's stamp holds only until the next boot or mount, because a crash can keep
-// the stamp and lose the data. So does every stamp on those three, and on a
-// read-only mount.
+// settles nothing; on Windows, macOS and overlay a self-test decides.
+//
+// A young file's stamp holds only until the next boot or mount, because a crash
+// can keep the stamp and lose the data. On Windows, macOS, overlay and read-only
+// mounts, no stamp holds for longer than that, however old the file.
 //
 // # The assumptions
 //

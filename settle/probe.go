@@ -38,8 +38,8 @@ func (p *pass) startNow(m *mount) Start {
 	return start
 }
 
-// bound returns a Start that is safe for the mount with no probe. Rule 3 covers
-// a local filesystem that cuts the kernel's clock to seconds.
+// bound returns a Start that is safe for the mount with no probe. If a local filesystem
+// cuts the kernel's clock to seconds, the verdict RecentWholeSecond covers that.
 func (m *mount) bound(clock disk.Clock) Start {
 	if m.local && !clock.Floor.IsZero() {
 		return Start{clock.Now, clock.Floor, FromKernelClock}

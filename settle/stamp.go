@@ -32,7 +32,7 @@ type Stat struct {
 // whole with ==, never by order or field by field. The Stamp of a file that is not
 // settled equals no other.
 type Stamp struct {
-	// These are as in a Stat. It holds none, since comparing that alone would be unsafe.
+	// These are as in a Stat. None is embedded, since that would invite comparing it without the Scope.
 	Size         int64
 	Mtime, Ctime Time
 	Mode         fs.FileMode

@@ -1,7 +1,7 @@
 package settle
 
 // Verdict says why a file is or is not settled. The index stores these
-// numbers, and knows the first two.
+// numbers, so they never change.
 type Verdict uint8
 
 const (

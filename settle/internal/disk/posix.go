@@ -14,8 +14,8 @@ import (
 )
 
 // This file holds the directory-relative calls that Linux and macOS share.
-// Each system adds: searchFlags, retry-free lstat and openat, List, Mount,
-// CreateUnnamed, Writers and Sync.
+// Each system adds searchFlags, lstatat, fstat, openat and sequence, and the methods
+// List, Mount, CreateUnnamed and Writers, with Sync and Touch for a file.
 
 // posixDir and posixFile are bare descriptors, so that an interface holds one
 // without allocating.

@@ -91,8 +91,8 @@ func (v *View) Scan(ctx context.Context) (Result, error) {
 	return result, err
 }
 
-// Tend sets the watches that scans have paid for and confirms them, until ctx is done.
-// It reports whether it finished.
+// Tend sets as many watches as the View has credit for, and makes the scan after which
+// they count. It stops when ctx is done, and reports whether it finished.
 func (v *View) Tend(ctx context.Context) bool {
 	v.set.drain()
 	if v.arm(true, func() bool { return ctx.Err() != nil }) && len(v.unconfirmed) > 0 {
