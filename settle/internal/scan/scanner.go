@@ -67,7 +67,7 @@ func (s *Scanner) Lies() []string {
 	return slices.Compact(slices.Sorted(slices.Values(s.lies)))
 }
 
-// Count adds to the counts. It leaves alone those that do not move, since cores contend for them.
+// Count adds to the counts. Cores contend for them, so it skips the rarer ones where they are zero.
 func (s *Scanner) Count(more Counts) {
 	s.reused.Add(more.Reused)
 	if more.Watched > 0 {

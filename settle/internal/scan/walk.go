@@ -187,7 +187,7 @@ func (k *worker) open(f *snapshot.Folder, depth int, above Above) portion {
 	if k.root == nil {
 		var err error
 		if k.root, err = k.scanner.OpenDir("."); err != nil {
-			k.fail(disk.PathError("list", f.Path, fmt.Errorf("the root is gone: %v", err))) // not to be taken for one missing path
+			k.fail(disk.PathError("list", f.Path, fmt.Errorf("the root is gone: %v", err))) // %v, or it would pass for one missing path
 			return portion{}
 		}
 	}
