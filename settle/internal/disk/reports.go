@@ -15,15 +15,10 @@ type MappedStorer interface {
 	Touch(mtime time.Time) error
 }
 
-// DirectAccessor is a Handle that may be mapped with no page cache between (DAX).
-type DirectAccessor interface {
-	// StatDirect is Stat, and says whether it is. A call apart cost 3% of a cold scan.
-	StatDirect() (stat Stat, direct bool, err error)
-}
-
-// StatDirect describes any open file or folder as a DirectAccessor does.
+// StatDirect is Stat, and says whether the file may be mapped with no page cache
+// between (DAX), if its back end can tell. Asking that apart cost 3% of a cold scan.
 func StatDirect(open Handle) (stat Stat, direct bool, err error) {
-	if file, ok := open.(DirectAccessor); ok {
+	if file, ok := open.(interface{ StatDirect() (Stat, bool, error) }); ok {
 		return file.StatDirect()
 	}
 	stat, err = open.Stat()

@@ -7,12 +7,6 @@ import (
 	"time"
 )
 
-// Watchable is an FS that may be able to report changes.
-type Watchable interface {
-	// NewWatcher fails where watches cannot be had, or would miss an ordinary write.
-	NewWatcher() (Watcher, error)
-}
-
 // Watcher holds watches. A watch lies on one inode, whatever its names, and ends
 // when it fires. It fires before the call that causes it returns. A Watcher's
 // methods are called one at a time.
@@ -47,9 +41,10 @@ type Drained struct {
 // ErrWatchLimit is wrapped when the user has no watch left.
 var ErrWatchLimit = errors.New("the limit on watches was reached")
 
-// NewWatcher returns a Watcher for any FS that has them.
+// NewWatcher returns a Watcher for any FS that has this method. It fails where
+// watches cannot be had, or would miss an ordinary write.
 func NewWatcher(fsys FS) (Watcher, error) {
-	if watchable, ok := fsys.(Watchable); ok {
+	if watchable, ok := fsys.(interface{ NewWatcher() (Watcher, error) }); ok {
 		return watchable.NewWatcher()
 	}
 	return nil, errors.New("only Linux has watches that report every change")
