@@ -102,13 +102,18 @@ func checkShape(record *effect.Record) error {
 				if i > 0 && len(files[i-1].Path) > len(parent) && fspath.Within(parent, files[i-1].Path) {
 					continue
 				}
-				if above := effect.Find(files[:i], parent); above != nil && above.Kind != settle.Dir {
+				if above := effect.Find(files[:i], parent); above != nil && !mayHold(above, &file) {
 					return fmt.Errorf("the result names %q below a symlink or a file", file.Path)
 				}
 			}
 		}
 	}
 	return nil
+}
+
+// mayHold reports whether a file can lie below another. A traced run may have found both missing.
+func mayHold(above, file *effect.File) bool {
+	return above.Kind == settle.Dir || above.Kind == 0 && file.Kind == 0
 }
 
 // add plans one path, at which now is there and the run left left. Either may be nil.

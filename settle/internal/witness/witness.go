@@ -108,9 +108,11 @@ type access struct {
 	rel      string // from the root, or "" if it lies elsewhere
 	isOutput bool
 	// evident is set for a folder that must be there, since something in it was.
-	evident    bool
-	cameOrWent []*access // the entries that the run made or removed
-	outputs    []string  // the names of those in it
+	evident bool
+	// holdsSiblings is set for one in which another file's run made something meanwhile.
+	holdsSiblings bool
+	cameOrWent    []*access // the entries that the run made or removed
+	outputs       []string  // the names of those in it
 }
 
 // Hear weighs a report. The Changes are whole even if there is an error, since the ledger needs them.
@@ -161,6 +163,9 @@ func (h *hearing) gather(report *trace.Report) {
 			continue
 		}
 		if h.madeBySibling(&a) {
+			if parent := h.byName[path.Dir(a.Name)]; parent != nil {
+				parent.holdsSiblings = true
+			}
 			h.vacancy(&a)
 			continue
 		}
@@ -292,7 +297,7 @@ func (h *hearing) change(a *access) {
 	}
 	change.KeptPerm = a.wasFile() && a.Use&(trace.Created|trace.Renamed|trace.ModeSet) == 0
 	parent := h.byName[path.Dir(a.Name)]
-	if h.Sibling != nil && a.After.Mode.IsDir() && !a.Before.Exists && len(a.outputs) > 0 && !h.Declared(a.rel) {
+	if h.Sibling != nil && a.After.Mode.IsDir() && !a.Before.Exists && (len(a.outputs) > 0 || a.holdsSiblings) && !h.Declared(a.rel) {
 		change.Shared = true // other files' runs write there too
 		h.vacancy(a)
 	}
