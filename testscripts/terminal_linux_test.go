@@ -40,13 +40,11 @@ const (
 
 // atTerminal runs a test with and without tracing.
 func atTerminal(t *testing.T, job string, test func(*sitting)) {
-	t.Parallel()
-	// Under nohup, or in a script's background, the shell would inherit these as ignored. One that is caught is reset for it.
-	for _, needed := range []os.Signal{unix.SIGHUP, unix.SIGINT} {
-		if signal.Ignored(needed) {
-			signal.Notify(make(chan os.Signal, 1), needed)
-		}
+	// In a script's background, the shell would inherit Ctrl-C as ignored. A signal that is caught is reset for it.
+	if signal.Ignored(os.Interrupt) {
+		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
 	}
+	t.Parallel()
 	for _, traced := range []bool{false, true} {
 		t.Run(fmt.Sprint("traced=", traced), func(t *testing.T) {
 			if err := trace.Available(); traced && err != nil {
@@ -65,7 +63,7 @@ func atTerminal(t *testing.T, job string, test func(*sitting)) {
 			defer func() {
 				s.tell() // or a job could outlive a failed test
 				s.keyboard.Close()
-				shell.Process.Signal(unix.SIGHUP)
+				shell.Process.Kill()
 				shell.Wait()
 			}()
 			go s.watchScreen()
