@@ -2,6 +2,7 @@ package witness
 
 import (
 	"io/fs"
+	"path"
 	"slices"
 	"time"
 
@@ -81,6 +82,17 @@ func (h *hearing) listing(a *access) {
 	for _, name := range h.names(a) {
 		q := question.NamesIn(name, a.outputs)
 		h.observe(h.Asker.NamesSeen(q, a.Before.Mode, entries))
+	}
+}
+
+// listingLeft requires a folder that the run made to hold no more than it left there.
+func (h *hearing) listingLeft(a *access) {
+	var entries []settle.DirEntry
+	for _, b := range a.cameOrWent {
+		entries = append(entries, settle.DirEntry{Name: path.Base(b.Name), Kind: question.KindOf(b.After.Mode)})
+	}
+	for _, name := range h.names(a) {
+		h.observe(h.Asker.NamesSeen(question.NamesIn(name, nil), a.After.Mode, entries))
 	}
 }
 

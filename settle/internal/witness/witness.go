@@ -127,7 +127,7 @@ func Hear(run Run, report *trace.Report) (Testimony, error) {
 		switch a := &h.accesses[i]; {
 		case a.isOutput:
 			h.change(a)
-		case a.Written():
+		case a.Written() || h.madeMeanwhile(a):
 			h.leftOutside(a)
 		default:
 			h.input(a)
@@ -172,7 +172,7 @@ func (h *hearing) gather(report *trace.Report) {
 		if a.wasFile() && a.Use&trace.Statted != 0 && !a.Written() {
 			h.newestSource = max(h.newestSource, a.Before.ModTime)
 		}
-		if a.Changed {
+		if a.Changed && !h.madeMeanwhile(&a) {
 			h.fail(&ChangedError{a.shown()})
 		}
 		a.isOutput = a.Written() && a.rel != "." && h.restores(&a) && !a.Scratch()
@@ -181,7 +181,7 @@ func (h *hearing) gather(report *trace.Report) {
 		h.byName[a.Name] = added
 		if parent := h.byName[path.Dir(a.Name)]; parent != nil && parent != added {
 			parent.evident = parent.evident || a.Before.Exists && !a.Written()
-			if a.Written() && a.Before.Exists != a.After.Exists {
+			if (a.Written() || a.Changed) && a.Before.Exists != a.After.Exists {
 				parent.cameOrWent = append(parent.cameOrWent, added)
 			}
 			if a.isOutput {
@@ -210,6 +210,12 @@ func (h *hearing) waived(a *access) bool {
 // madeBySibling reports whether another file's run has made a folder, which is there for this one as well.
 func (h *hearing) madeBySibling(a *access) bool {
 	return h.Sibling != nil && a.rel != "" && a.Changed && !a.Written() && h.Sibling(a.rel) && (a.Use == 0 || a.After.Mode.IsDir())
+}
+
+// madeMeanwhile reports whether someone else has made a folder that leads to a tool's log or cache,
+// as the first of several runs does in a new home. It counts as if this run had made it.
+func (h *hearing) madeMeanwhile(a *access) bool {
+	return a.Changed && a.rel == "" && !a.Before.Exists && a.After.Mode.IsDir() && h.leadsToWaived(a.Name)
 }
 
 // vacancy stands for the absence of a folder that the runs of `each` share. A trace
@@ -334,9 +340,18 @@ func (h *hearing) leftOutside(a *access) {
 	if a.rel != "" && after.Mode.IsRegular() {
 		h.Unrestored = append(h.Unrestored, a.rel)
 	}
-	sawOther := a.Input() && (before.Exists != after.Exists || before.Mode.Type() != after.Mode.Type() || before.Target != after.Target) || h.wentByAge(a)
-	if sawOther && !h.Stands && !h.leadsToWaived(a.Name) || a.Use&trace.Listed != 0 && !after.Exists {
+	// A trace names only the first missing part of a path, so the run may have looked for anything in a new folder.
+	parent := h.byName[path.Dir(a.Name)]
+	looked := a.Input() || parent != nil && !parent.Before.Mode.IsDir()
+	sawOther := looked && (before.Exists != after.Exists || before.Mode.Type() != after.Mode.Type() || before.Target != after.Target) || h.wentByAge(a)
+	if sawOther && !h.Stands && !h.leadsToWaived(a.Name) || a.Use&trace.Listed != 0 && !after.Mode.IsDir() {
 		h.unsettled(a)
+	}
+	switch {
+	case after.Mode.IsDir() && !before.Mode.IsDir():
+		h.listingLeft(a)
+	case a.Use&trace.Listed != 0:
+		h.listing(a)
 	}
 	if !after.Exists || !after.Mode.IsRegular() {
 		if a.wasRead() {
