@@ -215,15 +215,13 @@ func (h *hearing) lookup(a *access) (done bool) {
 		return false
 	}
 	folder, name := path.Dir(a.Name), path.Base(a.Name)
-	absent := !a.Before.Exists
 	if slices.Contains(h.Searched(), folder) {
-		h.ask(question.About(question.Program, name))
-		return absent
+		h.ask(question.About(question.Program, name)) // the path counts too, since the run may have known it in full
 	}
-	if (absent || a.Use == trace.Searched) && slices.ContainsFunc(h.Searched(), func(dir string) bool { return fspath.Within(a.Name, dir) }) {
+	if a.Use == trace.Searched && slices.ContainsFunc(h.Searched(), func(dir string) bool { return fspath.Within(a.Name, dir) }) {
 		return true
 	}
-	if absent && fspath.Within(folder, h.Root) {
+	if !a.Before.Exists && fspath.Within(folder, h.Root) {
 		h.ask(question.About(question.Above, name))
 		h.observe(question.Observation{Question: question.About(question.Absence, a.Name)})
 		return true
