@@ -1,10 +1,8 @@
 package command
 
 import (
-	"bytes"
 	"cmp"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 
@@ -59,42 +57,4 @@ func below(dir, name string) (string, bool) {
 		return name, false
 	}
 	return cmp.Or(strings.TrimLeft(rest, "/"), "."), true
-}
-
-// rootFinder looks for the root's absolute path in a stream.
-type rootFinder struct {
-	spellings [][]byte
-	longest   int
-	tail      []byte // enough of what came before to hold the start of a spelling
-	found     bool
-}
-
-func (r *root) finder() *rootFinder {
-	var spellings []string
-	for _, path := range []string{r.given, r.resolved()} {
-		spellings = append(spellings, filepath.ToSlash(path), filepath.ToSlash(strings.ReplaceAll(path, `\`, `\\`)))
-	}
-	slices.Sort(spellings)
-	f := new(rootFinder)
-	for _, spelling := range slices.Compact(spellings) {
-		f.spellings, f.longest = append(f.spellings, []byte(spelling)), max(f.longest, len(spelling))
-	}
-	return f
-}
-
-func (f *rootFinder) Write(data []byte) (int, error) {
-	if !f.found {
-		if filepath.Separator != '/' { // one path may have both
-			data = bytes.ReplaceAll(data, []byte{filepath.Separator}, []byte{'/'})
-		}
-		seam := append(f.tail, data[:min(len(data), f.longest)]...)
-		f.found = slices.ContainsFunc(f.spellings, func(spelling []byte) bool {
-			return bytes.Contains(seam, spelling) || bytes.Contains(data, spelling)
-		})
-		if len(data) > f.longest {
-			seam = data
-		}
-		f.tail = append(f.tail[:0], seam[max(0, len(seam)-f.longest):]...)
-	}
-	return len(data), nil
 }

@@ -3,7 +3,9 @@ package command
 import (
 	"bufio"
 	"cmp"
+	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"sync"
 )
@@ -14,30 +16,44 @@ type screen struct {
 	mu     sync.Mutex
 	out    *bufio.Writer
 	errors io.Writer
-	raw    [2]io.Writer
+	began  []fs.FileInfo // of those that are files, before anything was written
 	live   bool
 }
 
 func newScreen(stdout, stderr io.Writer) *screen {
 	stdout, stderr = cmp.Or(stdout, io.Discard), cmp.Or(stderr, io.Discard)
-	return &screen{out: bufio.NewWriter(stdout), errors: stderr, raw: [2]io.Writer{stdout, stderr}}
-}
-
-// isRedirectedTo reports whether path is stdout or stderr, as after ">log". Then it
-// is settle that changes it.
-func (s *screen) isRedirectedTo(path string) bool {
-	named, err := os.Stat(path)
-	if err != nil {
-		return false
-	}
-	for _, stream := range s.raw {
+	s := &screen{out: bufio.NewWriter(stdout), errors: stderr}
+	for _, stream := range []io.Writer{stdout, stderr} {
 		if file, ok := stream.(*os.File); ok {
-			if open, err := file.Stat(); err == nil && os.SameFile(named, open) {
-				return true
+			if info, err := file.Stat(); err == nil {
+				s.began = append(s.began, info)
 			}
 		}
 	}
-	return false
+	return s
+}
+
+// redirectPrefix starts the variable that a result asks about if the command looked at such a file.
+const redirectPrefix = "(whether the output goes to "
+
+// redirection reports whether path is stdout or stderr, as after ">log", and stands for what it held at first.
+func (s *screen) redirection(path string) (held string, isStream bool) {
+	named, err := os.Stat(path)
+	for _, stream := range s.began {
+		if err == nil && os.SameFile(named, stream) {
+			if stream.Size() > 0 {
+				held = fmt.Sprint(stream.Size(), stream.ModTime().UnixNano())
+			}
+			return held, true
+		}
+	}
+	return "", false
+}
+
+// isRedirectedTo reports whether it is settle that changes path.
+func (s *screen) isRedirectedTo(path string) bool {
+	_, isStream := s.redirection(path)
+	return isStream
 }
 
 type (

@@ -22,7 +22,6 @@ import (
 	"github.com/fsclock/fsclock/settle/internal/outputs"
 	"github.com/fsclock/fsclock/settle/internal/spool"
 	"github.com/fsclock/fsclock/settle/internal/watched"
-	"github.com/fsclock/fsclock/settle/internal/witness"
 )
 
 // Session is a Command with its cache open.
@@ -131,8 +130,8 @@ func (s *Session) lookupEnv(name string) (string, bool) {
 	case name == rootVariable:
 		return s.root.given + "\x00" + s.root.resolved(), true
 	}
-	if value, found := witness.LookupClimb(s.root.resolved, name); found {
-		return value, true
+	if path, found := strings.CutPrefix(name, redirectPrefix); found {
+		return s.screen.redirection(s.root.abs(strings.TrimSuffix(path, ")")))
 	}
 	if value, found := s.layout.lookup(name); found {
 		return value, true

@@ -55,7 +55,15 @@ func (e *execution) observeTraced() error {
 	}
 	task.Record(heard.Seen...)
 	e.value.outputs.NoteInputs(e.tracedTimes(report))
-	e.value.tied = fspath.Dir(s.root.resolved()) == "/" && heard.Climbs
+	// A trace does not show whether a path was spelled from the root or in full.
+	if e.Pure {
+		e.value.tied = fspath.Dir(s.root.resolved()) == "/" && heard.Climbs || e.wasToldTheRoot(report)
+	} else {
+		e.task.LookupEnv(rootVariable)
+	}
+	for _, path := range heard.Streams {
+		e.task.LookupEnv(redirectPrefix + path + ")")
+	}
 	for _, variable := range s.environment.Unkeyed() {
 		if heard.Opened[fspath.Real(s.root.abs(variable.Value))] {
 			e.task.LookupEnv(variable.Name)
@@ -81,6 +89,7 @@ func (e *execution) witnessed() witness.Run {
 		Declared:  e.scope.Covers,
 		Unstored:  e.unstored().Covers,
 		Own:       s.tree.Wrote,
+		AllOwn:    s.tree.AllWritten,
 		Knows:     s.tree.Knows,
 		IsStream:  s.screen.isRedirectedTo,
 		Named: func(path string) bool {

@@ -21,11 +21,14 @@ type tracing struct {
 	places  func() *witness.Places
 	// readAhead is set by the first run. The others would read the same toolchain.
 	readAhead atomic.Bool
+	// rootless has the trace.State of each file that was searched in vain for the root's path.
+	rootless sync.Map
 }
 
 func (t *tracing) RealRoot() string                         { return t.session.root.resolved() }
 func (t *tracing) Home() string                             { return t.places().Home() }
 func (t *tracing) Searched() []string                       { return t.places().Searched() }
+func (t *tracing) Place(path string) string                 { return t.places().Place(path) }
 func (t *tracing) HiddenIn(folder string) func(string) bool { return t.places().HiddenIn(folder) }
 
 // whyUntraceable returns nil if the command is to be traced, or was not asked to be. Under

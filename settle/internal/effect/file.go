@@ -37,10 +37,10 @@ type File struct {
 	// OrLater lets the file be newer than Mtime. Two commands that share a folder
 	// would otherwise set each other off for ever, by writing the same bytes again.
 	OrLater bool
-	// Unread says that a traced run saw only what kind of thing it was. Emptied is a
-	// folder that it removed with all that it held, and Moved one that it renamed.
+	// Unread says that a traced run saw only what kind of thing it was, and whether it was empty. Emptied
+	// is a folder that it would remove whatever that held. Moved is any other that it removed or renamed.
 	Unread, Emptied, Moved bool
-	// Source marks someone's file that a traced run read before it wrote there. It is an input too.
+	// Source marks someone's file that a traced run looked at before it wrote there. It is an input too.
 	Source bool
 
 	// These are set in a scan only.

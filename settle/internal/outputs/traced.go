@@ -34,7 +34,7 @@ type Change struct {
 	Existed     bool
 	Saw         Saw
 	Found, Left question.State
-	// Emptied is a folder that the run removed with all that it held, and Moved one that it renamed.
+	// Emptied is a folder that the run would remove whatever it held. Moved is any other that it removed or renamed.
 	Emptied, Moved bool
 	// Shared is a new folder that is no output itself, since other runs write there too.
 	Shared bool
@@ -80,6 +80,15 @@ func (s *Scope) ownOutputs(ctx context.Context) ([]effect.File, error) {
 
 // Wrote reports whether a path was as the command had left it, when this process first ran it.
 func (t *Tree) Wrote(path string) bool { return t.held[path] != ledger.Foreign }
+
+// AllWritten yields each path of which Wrote is true.
+func (t *Tree) AllWritten(yield func(path string) bool) {
+	for path := range t.held {
+		if t.Wrote(path) && !yield(path) {
+			return
+		}
+	}
+}
 
 // Knows reports whether the command has written a path at any time.
 func (t *Tree) Knows(path string) bool { return t.ledger.Has(path) }
@@ -136,13 +145,14 @@ func (c *Capture) CollectTraced(ctx context.Context, changes []Change, basis eff
 		if change.Shared {
 			continue
 		}
-		inherits := change.KeptPerm && left.Perm != 0o666&^effect.Umask() && c.scope.tree.held[change.Path] != ledger.Own
-		if change.Saw == SawContent || inherits || change.Saw == SawKind && !emptied.Covers(change.Path) {
+		inherits := change.KeptPerm && left.Perm != 0o666&^effect.Umask() && left.Kind != 0
+		foreign := change.Existed && !c.scope.tree.Wrote(change.Path)
+		if change.Saw == SawContent || inherits || change.Saw == SawKind && (foreign || !emptied.Covers(change.Path)) {
 			found := fileOf(change)
 			if inherits {
 				found.Perm = left.Perm
 			}
-			found.Source = change.Saw == SawContent && (!c.scope.tree.Wrote(change.Path) || c.scope.inPlace(change.Path))
+			found.Source = change.Saw == SawContent && (foreign || c.scope.inPlace(change.Path)) || foreign && !c.scope.Covers(change.Path)
 			left.Found = change.Saw == SawContent && found.State == left.State
 			record.Replaced = append(record.Replaced, found)
 		}
@@ -194,9 +204,10 @@ func (c *Capture) left(ctx context.Context, change Change) (effect.File, error) 
 func fileOf(change Change) effect.File {
 	found := effect.File{Path: change.Path, State: effect.State{Kind: change.Found.Kind}, Unread: change.Saw != SawContent, Emptied: change.Emptied}
 	switch {
-	case change.Moved: // its listing counted, so it is scanned whole
-		found.Moved = true
+	case found.Kind == settle.Dir && !change.Emptied:
+		found.Perm, found.Moved = change.Found.Stat.Mode&disk.ModeBits, change.Moved
 	case found.Unread:
+		found.Size = min(change.Found.Stat.Size, 1)
 	case found.Kind == settle.Symlink:
 		found.State = effect.LinkTo(change.Found.Target)
 	default:

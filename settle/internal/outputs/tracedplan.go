@@ -120,10 +120,13 @@ func (p *tracedPlanner) allFound(onlySources bool) bool {
 
 // matches reports whether a path is as a traced run found it.
 func matches(found, now *effect.File) bool {
-	if now == nil {
+	switch {
+	case now == nil:
 		return found.Kind == 0
+	case !found.Unread:
+		return now.State == found.State
 	}
-	return now.Kind == found.Kind && (found.Unread && (found.Perm == 0 || found.Perm == now.Perm) || now.State == found.State)
+	return now.Kind == found.Kind && (found.Perm == 0 || found.Perm == now.Perm) && (now.Kind != settle.File || min(now.Size, 1) == found.Size)
 }
 
 func (p *tracedPlanner) checkFound(found *effect.File) error {
@@ -179,7 +182,7 @@ func (p *tracedPlanner) mayDisplace(now, left, found *effect.File, same bool) er
 	case found != nil && !found.Unread, clean && p.isDisposable(now):
 		return nil // the command, or the clean, would do the same
 	case p.emptied.Covers(now.Path):
-		if title != ledger.Foreign || now.Kind == settle.Dir || same {
+		if title != ledger.Foreign || now.Kind == settle.Dir && left != nil || same {
 			return nil
 		}
 	case left == nil && (found == nil || found.Kind == 0):

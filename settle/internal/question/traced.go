@@ -25,6 +25,8 @@ type Surroundings interface {
 	Home() string
 	// Searched returns the folders of PATH.
 	Searched() []string
+	// Place names an absolute path as another checkout or user would.
+	Place(path string) string
 	// HiddenIn returns a test for the names that a folder's listing leaves out, or nil if there can be none.
 	HiddenIn(folder string) func(name string) bool
 }
@@ -173,12 +175,14 @@ func namesIn(detail []byte) []string {
 	return names
 }
 
-// computeProgram answers with the content of the first that a shell would run.
+// computeProgram answers with the first that a shell would run: its content, and its place,
+// by which a program may find its libraries.
 func (a *Asker) computeProgram(name string, to *Reply) error {
 	for _, folder := range a.Surroundings.Searched() {
-		found, err := a.LookAt(ReadTarget, path.Join(folder, name))
+		program := path.Join(folder, name)
+		found, err := a.LookAt(ReadTarget, program)
 		if err != nil || found.Exec {
-			to.Answer = File.Answer(found)
+			to.Answer = wire.NewKey("program").Digest(a.Surroundings.Place(program), File.Answer(found)).Sum()
 			return err
 		}
 	}

@@ -2,7 +2,6 @@ package witness
 
 import (
 	"io/fs"
-	"path"
 	"slices"
 	"time"
 
@@ -54,7 +53,7 @@ func (h *hearing) folder(a *access) {
 	case a.Use&trace.Listed != 0:
 		h.listing(a)
 		return
-	case a.rel != "" && a.rel != "." && (h.Stands || h.Sibling != nil) && (h.Own(a.rel) || h.Sibling != nil && h.Sibling(a.rel)):
+	case h.remade[a.rel] && (h.Stands || h.Sibling != nil) && (h.Own(a.rel) || h.Sibling != nil && h.Sibling(a.rel)):
 		return // the command makes it when it is missing, so the result serves after a clean
 	case a.Use&trace.Statted != 0 && h.timed && !isLandmark:
 		h.listingNow(a)
@@ -82,17 +81,6 @@ func (h *hearing) listing(a *access) {
 	for _, name := range h.names(a) {
 		q := question.NamesIn(name, a.outputs)
 		h.observe(h.Asker.NamesSeen(q, a.Before.Mode, entries))
-	}
-}
-
-// listingLeft requires a folder that the run made to hold no more than it left there.
-func (h *hearing) listingLeft(a *access) {
-	var entries []settle.DirEntry
-	for _, b := range a.cameOrWent {
-		entries = append(entries, settle.DirEntry{Name: path.Base(b.Name), Kind: question.KindOf(b.After.Mode)})
-	}
-	for _, name := range h.names(a) {
-		h.observe(h.Asker.NamesSeen(question.NamesIn(name, nil), a.After.Mode, entries))
 	}
 }
 

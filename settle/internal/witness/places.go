@@ -76,8 +76,8 @@ func NewPlaces(s Surroundings) *Places {
 	p.ignored, p.reserved, p.outside = glob.NewSet(ignored), glob.NewSet(reserved), glob.NewSet(outside)
 	p.searched = sync.OnceValue(func() (folders []string) {
 		for _, folder := range filepath.SplitList(s.Getenv("PATH")) {
-			if path.IsAbs(folder) && !s.KeysPath {
-				folders = append(folders, fspath.Real(folder))
+			if !s.KeysPath {
+				folders = append(folders, fspath.Real(disk.Join(p.Root, cmp.Or(folder, "."))))
 			}
 		}
 		return folders
@@ -168,10 +168,10 @@ func (p *Places) HiddenIn(folder string) func(name string) bool {
 
 // names returns what to call a path in a question. A trace does not say whether the
 // command spelled a path near the root absolutely or climbed to it. In another
-// checkout those are different files, so both are asked about.
+// checkout those are different files, so a pure result asks about both.
 func (h *hearing) names(a *access) []string {
-	if a.rel != "" {
-		return []string{a.rel}
+	if a.rel != "" || !h.Pure {
+		return []string{a.shown()}
 	}
 	shared := path.Dir(h.Root)
 	for !fspath.Within(shared, a.Name) {
@@ -180,43 +180,39 @@ func (h *hearing) names(a *access) []string {
 	climbed, _ := filepath.Rel(h.Root, a.Name)
 	fromHome, inHome := fspath.Below(h.home, a.Name)
 	switch {
-	case h.Pure && h.checkout() != "" && fspath.Within(h.checkout(), a.Name):
+	case h.checkout() != "" && fspath.Within(h.checkout(), a.Name):
 		return []string{climbed}
-	case h.Pure && inHome && h.home != "/" && (fspath.Within(shared, h.home) && shared != h.home || strings.HasPrefix(fromHome, ".")):
+	case inHome && h.home != "/" && (fspath.Within(shared, h.home) && shared != h.home || strings.HasPrefix(fromHome, ".")):
 		return []string{question.InHome(fromHome)}
 	case shared == "/":
 		h.Climbs = true
-		return []string{a.Name}
-	case !h.Pure && a.Before.Exists && a.Name != shared:
-		// A result that does not travel may as well ask, once, that both ways lead to one file.
-		up, _ := filepath.Rel(h.Root, shared)
-		h.ask(question.About(question.Variable, climbPrefix+up+")"))
 		return []string{a.Name}
 	}
 	return []string{a.Name, climbed}
 }
 
-// climbPrefix starts the name of a variable that no command has, such as "(the folder ../..)".
-const climbPrefix = "(the folder "
-
-// LookupClimb gives the value of such a variable: the path of that folder above the root.
-func LookupClimb(realRoot func() string, variable string) (value string, found bool) {
-	up, found := strings.CutPrefix(variable, climbPrefix)
-	if !found {
-		return "", false
+// Place names an absolute path as another checkout or user would. It is "" for one that does not count.
+func (p *Places) Place(name string) string {
+	switch fromHome, inHome := fspath.Below(p.home, name); {
+	case p.Waives(name):
+		return ""
+	case fspath.Within(cmp.Or(p.checkout(), p.Root), name):
+		name, _ = filepath.Rel(p.Root, name)
+	case inHome && p.home != "/":
+		return question.InHome(fromHome)
 	}
-	return path.Join(realRoot(), strings.TrimSuffix(up, ")")), true
+	return name
 }
 
 // lookup notes a search along PATH or up from the root, which in another place
 // would go through other folders. It reports whether that says all about the path.
 func (h *hearing) lookup(a *access) (done bool) {
-	if a.rel != "" {
-		return false
-	}
 	folder, name := path.Dir(a.Name), path.Base(a.Name)
 	if slices.Contains(h.Searched(), folder) {
 		h.ask(question.About(question.Program, name)) // the path counts too, since the run may have known it in full
+	}
+	if a.rel != "" {
+		return false
 	}
 	if a.Use == trace.Searched && slices.ContainsFunc(h.Searched(), func(dir string) bool { return fspath.Within(a.Name, dir) }) {
 		return true

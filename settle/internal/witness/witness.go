@@ -14,8 +14,7 @@ package witness
 
 import (
 	"cmp"
-	"fmt"
-	"io/fs"
+	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -47,6 +46,7 @@ type Run struct {
 	Declared func(path string) bool // by -o
 	Unstored func(path string) bool // by -o '!GLOB'
 	Own      func(path string) bool // the command had written it before this run
+	AllOwn   iter.Seq[string]       // each such path
 	Knows    func(path string) bool // it has at some time, whoever changed it since
 	// Sibling is nil but in `each`. Unlike that of Places, it knows of the runs that are under way.
 	Sibling func(path string) bool
@@ -68,6 +68,8 @@ type Testimony struct {
 	Unrestored []string
 	// Read lists the files in the root that the run read and did not write.
 	Read []string
+	// Streams lists the files that it looked at, and that settle's own output goes to.
+	Streams []string
 	// Climbs says that a path outside the root may have been reached from within it.
 	Climbs bool
 	// Opened has the absolute path of every regular file that it opened.
@@ -97,6 +99,7 @@ type hearing struct {
 	asked        map[question.Question]bool
 	touched      map[string]bool // the folders in which the run wrote anything
 	missing      map[string]bool // the paths in the root at which it found nothing
+	remade       map[string]bool // the folders in the root that a restore would bring back whole
 	newestSource int64           // the latest time that a stat showed of a file which the run left alone
 	timed        bool            // the run cares about times
 	err          error           // the first reason not to store
@@ -120,6 +123,7 @@ func Hear(run Run, report *trace.Report) (Testimony, error) {
 	h := &hearing{Run: run, byName: make(map[string]*access, len(report.Paths)), asked: map[question.Question]bool{}}
 	h.Opened, h.touched, h.missing = map[string]bool{}, map[string]bool{}, map[string]bool{}
 	h.gather(report)
+	h.findRemade()
 	h.judgeBasis()
 	h.timed = h.Basis != effect.Fresh || h.judgedAnOutput() || !h.ByContent && h.caresAboutTimes(report)
 	h.Strict = h.timed
@@ -194,11 +198,16 @@ func (h *hearing) gather(report *trace.Report) {
 func (h *hearing) waived(a *access) bool {
 	switch {
 	case a.wasFile() && (a.Changed || a.Written() || a.After.Size == 0) && h.IsStream(a.Name):
+		if a.Input() {
+			h.Streams = append(h.Streams, a.shown())
+		}
 		return true
 	case a.rel == "":
 		// A log that a variable names is how a command reports, so that append counts.
 		isLog := h.Declares && a.Use&trace.Appended != 0 && a.Use&(trace.Read|trace.Overwritten) == 0 && !h.Named(a.Name)
-		return isLog || a.Scratch() || h.waivedOutside(a.Name)
+		// A lock must be missing again. A name in the temporary folder is new each time.
+		isTemporary := a.Scratch() && (!a.Input() || path.Dir(a.Name) == h.temp)
+		return isLog || isTemporary || h.waivedOutside(a.Name)
 	case h.Reserved(a.rel) || h.Unstored(a.rel):
 		return true
 	case h.Ignored(a.rel):
@@ -210,12 +219,6 @@ func (h *hearing) waived(a *access) bool {
 // madeBySibling reports whether another file's run has made a folder, which is there for this one as well.
 func (h *hearing) madeBySibling(a *access) bool {
 	return h.Sibling != nil && a.rel != "" && a.Changed && !a.Written() && h.Sibling(a.rel) && (a.Use == 0 || a.After.Mode.IsDir())
-}
-
-// madeMeanwhile reports whether someone else has made a folder that leads to a tool's log or cache,
-// as the first of several runs does in a new home. It counts as if this run had made it.
-func (h *hearing) madeMeanwhile(a *access) bool {
-	return a.Changed && a.rel == "" && !a.Before.Exists && a.After.Mode.IsDir() && h.leadsToWaived(a.Name)
 }
 
 // vacancy stands for the absence of a folder that the runs of `each` share. A trace
@@ -293,78 +296,4 @@ func (h *hearing) caresAboutTimes(report *trace.Report) bool {
 		slices.ContainsFunc(h.accesses, func(a access) bool {
 			return a.Use&trace.TimesSet != 0 || a.rel != "" && a.judged() && !known.InDependencies(a.rel)
 		})
-}
-
-// change notes an output, with what the run saw there first.
-func (h *hearing) change(a *access) {
-	change := outputs.Change{Path: a.rel, Existed: a.Before.Exists, Found: StateOf(a.Before), Left: StateOf(a.After)}
-	if a.Before.Exists && a.Sum != nil {
-		change.Found.Digest = *a.Sum
-	}
-	change.KeptPerm = a.wasFile() && a.Use&(trace.Created|trace.Renamed|trace.ModeSet) == 0
-	parent := h.byName[path.Dir(a.Name)]
-	if h.Sibling != nil && a.After.Mode.IsDir() && !a.Before.Exists && (len(a.outputs) > 0 || a.holdsSiblings) && !h.Declared(a.rel) {
-		change.Shared = true // other files' runs write there too
-		h.vacancy(a)
-	}
-	if h.wentByAge(a) {
-		if h.Strict = true; !h.Stands {
-			h.fail(&UnsettledError{a.rel})
-		}
-	}
-	listed := parent != nil && parent.Use&trace.Listed != 0 || h.Sibling != nil && h.foundMissing(a.rel)
-	switch {
-	case a.wasRead() && a.Sum == nil:
-		h.fail(fmt.Errorf("cannot tell what %s held before the command changed it", a.rel))
-	case a.wasRead() || a.Before.Mode.Type() == fs.ModeSymlink && a.Use&trace.Followed != 0:
-		change.Saw = outputs.SawContent
-	case a.Input() || listed || a.Before.Exists && !a.After.Exists:
-		change.Saw = outputs.SawKind
-	}
-	if a.Before.Mode.IsDir() {
-		if change.Emptied = a.Use&(trace.Removed|trace.Renamed) == trace.Removed; !change.Emptied && a.Use&trace.Listed != 0 && a.After.Mode.IsDir() {
-			h.listing(a)
-		}
-		change.Moved = a.Use&trace.Renamed != 0
-	}
-	h.Changes = append(h.Changes, change)
-}
-
-// leftOutside notes a write that no restore may repeat.
-func (h *hearing) leftOutside(a *access) {
-	if a.Scratch() { // in the root, where the run would have removed anything of that name
-		h.see(question.Entry, a, question.State{})
-		return
-	}
-	before, after := a.Before, a.After
-	if a.rel != "" && after.Mode.IsRegular() {
-		h.Unrestored = append(h.Unrestored, a.rel)
-	}
-	// A trace names only the first missing part of a path, so the run may have looked for anything in a new folder.
-	parent := h.byName[path.Dir(a.Name)]
-	looked := a.Input() || parent != nil && !parent.Before.Mode.IsDir()
-	sawOther := looked && (before.Exists != after.Exists || before.Mode.Type() != after.Mode.Type() || before.Target != after.Target) || h.wentByAge(a)
-	if sawOther && !h.Stands && !h.leadsToWaived(a.Name) || a.Use&trace.Listed != 0 && !after.Mode.IsDir() {
-		h.unsettled(a)
-	}
-	switch {
-	case after.Mode.IsDir() && !before.Mode.IsDir():
-		h.listingLeft(a)
-	case a.Use&trace.Listed != 0:
-		h.listing(a)
-	}
-	if !after.Exists || !after.Mode.IsRegular() {
-		if a.wasRead() {
-			h.unsettled(a)
-		}
-		h.see(question.Entry, a, StateOf(after))
-		return
-	}
-	left := file{access: a, kind: question.Bytes}
-	if a.wasRead() {
-		if left.mustBe = a.Sum; a.Sum == nil || before.Mode != after.Mode {
-			h.unsettled(a)
-		}
-	}
-	h.files = append(h.files, left)
 }

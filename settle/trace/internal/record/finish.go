@@ -94,6 +94,9 @@ func (r *Recorder) judge(n *node, after *state) {
 	if n.later&^wire.Searched != 0 {
 		n.use |= wire.Revisited
 	}
+	if n.use&wire.BuiltOn != 0 {
+		n.use |= n.later & (wire.Read | wire.Executed) // the old content is still in it
+	}
 	if n.parent.before.kind() != unix.S_IFDIR {
 		n.use &^= wire.Inputs // what the run saw of the parent says it all
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 	"unsafe"
 
@@ -123,10 +124,7 @@ func (r *Recorder) add(folder *node, name []byte) (*node, error) {
 		r.stopped = true
 		return nil, unix.ENOSPC
 	}
-	prefix := folder.path()
-	if folder == r.root {
-		prefix = ""
-	}
+	prefix := strings.TrimSuffix(folder.path(), "/")
 	n := &node{cpath: prefix + "/" + string(name) + "\x00", parent: folder}
 	if path := n.path(); path == "/proc" || path == "/sys" || path == "/dev" {
 		n.special, n.kind, n.before.mode = true, unix.S_IFDIR, unix.S_IFDIR

@@ -52,9 +52,7 @@ func (ts *threads) enter(id int32) *thread {
 		n.stale = true
 	}
 	t.changing = t.changing[:0]
-	if len(ts.movers) > 0 {
-		delete(ts.movers, t)
-	}
+	delete(ts.movers, t)
 	return t
 }
 

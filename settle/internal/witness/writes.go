@@ -1,0 +1,134 @@
+package witness
+
+import (
+	"fmt"
+	"io/fs"
+	"path"
+
+	"github.com/fsclock/fsclock/settle"
+	"github.com/fsclock/fsclock/settle/internal/fspath"
+	"github.com/fsclock/fsclock/settle/internal/outputs"
+	"github.com/fsclock/fsclock/settle/internal/question"
+	"github.com/fsclock/fsclock/settle/trace"
+)
+
+// change notes an output, with what the run saw there first.
+func (h *hearing) change(a *access) {
+	change := outputs.Change{Path: a.rel, Existed: a.Before.Exists, Found: StateOf(a.Before), Left: StateOf(a.After)}
+	if a.Before.Exists && a.Sum != nil {
+		change.Found.Digest = *a.Sum
+	}
+	change.KeptPerm = a.wasFile() && a.Use&(trace.Created|trace.Renamed|trace.ModeSet) == 0
+	parent := h.byName[path.Dir(a.Name)]
+	if h.Sibling != nil && a.After.Mode.IsDir() && !a.Before.Exists && (len(a.outputs) > 0 || a.holdsSiblings) && !h.Declared(a.rel) {
+		change.Shared = true // other files' runs write there too
+		h.vacancy(a)
+	}
+	if h.wentByAge(a) {
+		if h.Strict = true; !h.Stands {
+			h.fail(&UnsettledError{a.rel})
+		}
+	}
+	listed := parent != nil && parent.Use&trace.Listed != 0 || h.Sibling != nil && h.foundMissing(a.rel)
+	switch {
+	case a.wasRead() && a.Sum == nil:
+		h.fail(fmt.Errorf("cannot tell what %s held before the command changed it", a.rel))
+	case a.wasRead() || a.Before.Mode.Type() == fs.ModeSymlink && a.Use&trace.Followed != 0:
+		change.Saw = outputs.SawContent
+	case a.Input() || listed || a.Before.Exists && !a.After.Exists:
+		change.Saw = outputs.SawKind
+	}
+	if a.Before.Mode.IsDir() {
+		// What a removed folder held may have been shown, or have decided whether it could go. Only -o says that it does not count.
+		change.Emptied = a.Use&(trace.Removed|trace.Renamed) == trace.Removed && h.Declared(a.rel)
+		change.Moved = !change.Emptied && a.Use&(trace.Removed|trace.Renamed) != 0
+		if !change.Emptied && a.Use&trace.Listed != 0 && a.After.Mode.IsDir() {
+			h.listing(a)
+		}
+	}
+	h.Changes = append(h.Changes, change)
+}
+
+// findRemade finds the folders above the outputs, less those that hold something else of the
+// command's. The run may have left that alone only because the folder was there.
+func (h *hearing) findRemade() {
+	h.remade = map[string]bool{}
+	written := map[string]bool{}
+	for i := range h.accesses {
+		if a := &h.accesses[i]; a.isOutput && a.After.Exists {
+			written[a.rel] = true
+			for parent := range fspath.Parents(a.rel) {
+				h.remade[parent] = true
+			}
+		}
+	}
+	if h.Sibling != nil { // the rest is the other files'
+		return
+	}
+	for own := range h.AllOwn {
+		if _, isAbove := h.remade[own]; !isAbove && !written[own] {
+			for parent := range fspath.Parents(own) {
+				h.remade[parent] = false
+			}
+		}
+	}
+}
+
+// leftOutside notes a write that no restore may repeat.
+func (h *hearing) leftOutside(a *access) {
+	if a.Scratch() { // the run would have minded or removed anything of that name
+		h.see(question.Entry, a, question.State{})
+		return
+	}
+	before, after := a.Before, a.After
+	if a.rel != "" && after.Mode.IsRegular() {
+		h.Unrestored = append(h.Unrestored, a.rel)
+	}
+	// A trace names only the first missing part of a path, so the run may have looked for anything in a new folder.
+	parent := h.byName[path.Dir(a.Name)]
+	looked := a.Input() || parent != nil && !parent.Before.Mode.IsDir()
+	differs := before.Exists != after.Exists || before.Mode.Type() != after.Mode.Type() || before.Target != after.Target ||
+		a.wasFile() && a.Use&trace.Statted != 0 && (before.Size == 0) != (after.Size == 0)
+	// With -o, a result stands though the run added something here or brought it up to date.
+	sawOther := looked && differs && (before.Exists || !h.Stands) || h.wentByAge(a) && !h.Stands
+	if sawOther && !h.leadsToWaived(a.Name) || a.Use&trace.Listed != 0 && !after.Mode.IsDir() {
+		h.unsettled(a)
+	}
+	switch {
+	case after.Mode.IsDir() && !before.Mode.IsDir():
+		h.listingLeft(a)
+	case a.Use&trace.Listed != 0:
+		h.listing(a)
+	}
+	if !after.Exists || !after.Mode.IsRegular() {
+		if a.wasRead() {
+			h.unsettled(a)
+		}
+		h.see(question.Entry, a, StateOf(after))
+		return
+	}
+	left := file{access: a, kind: question.Bytes}
+	if a.wasRead() {
+		if left.mustBe = a.Sum; a.Sum == nil || before.Mode != after.Mode {
+			h.unsettled(a)
+		}
+	}
+	h.files = append(h.files, left)
+}
+
+// listingLeft requires a folder that the run made to hold no more than it left there.
+func (h *hearing) listingLeft(a *access) {
+	var entries []settle.DirEntry
+	for _, b := range a.cameOrWent {
+		entries = append(entries, settle.DirEntry{Name: path.Base(b.Name), Kind: question.KindOf(b.After.Mode)})
+	}
+	for _, name := range h.names(a) {
+		h.observe(h.Asker.NamesSeen(question.NamesIn(name, nil), a.After.Mode, entries))
+	}
+}
+
+// madeMeanwhile reports whether someone else has made a folder that leads to a tool's log or cache,
+// as the first of several runs does in a new home. It counts as if this run had made it.
+func (h *hearing) madeMeanwhile(a *access) bool {
+	return a.Changed && a.rel == "" && !a.Before.Exists && a.After.Mode.IsDir() && h.leadsToWaived(a.Name)
+}
