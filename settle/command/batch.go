@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"runtime"
 	"slices"
 	"strconv"
@@ -15,6 +16,7 @@ import (
 	"github.com/fsclock/fsclock/settle/internal/effect"
 	"github.com/fsclock/fsclock/settle/internal/fspath"
 	"github.com/fsclock/fsclock/settle/internal/glob"
+	"github.com/fsclock/fsclock/settle/internal/known"
 	"github.com/fsclock/fsclock/settle/internal/question"
 	"github.com/fsclock/fsclock/settle/internal/stored"
 	"github.com/fsclock/fsclock/settle/internal/wire"
@@ -199,7 +201,9 @@ func (j job) owners() owners {
 	}
 	for _, file := range j.batch {
 		one := job{Command: j.Command, file: file}
-		claim(file, file)
+		if !known.HoldsSettings(path.Base(file)) {
+			claim(file, file)
+		}
 		for _, text := range one.outputs().Globs {
 			paths, _ := glob.Literals(text)
 			for _, path := range paths {

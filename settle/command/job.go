@@ -78,6 +78,7 @@ func (j job) depfile() string { return strings.ReplaceAll(j.Depfile, placeholder
 
 // outputs includes the depfile, if that is under the root.
 func (j job) outputs() (declared outputs.Declaration) {
+	declared.File = j.file
 	for member := range j.members {
 		member.addOutputs(&declared)
 	}

@@ -80,15 +80,17 @@ func (s *Session) plan(ctx context.Context, stored cache.Result[result]) (plan o
 	if value.code != 0 && !c.CacheFailures {
 		return plan, errors.New("the stored run failed, and --cache-failures is not set")
 	}
-	if err := s.awaitStdin(value); err != nil || s.tree == nil || c.batched() || s.tracing != nil && value.details == nil && !c.Clean {
+	if err := s.awaitStdin(value); err != nil || s.tree == nil || c.batched() {
 		return plan, err
+	}
+	wroteNothing := value.details == nil || len(value.outputs.After)+len(value.outputs.Replaced) == 0 && value.outputs.Leftovers == ""
+	if s.tracing != nil && wroteNothing && !c.Clean && (!c.perFile() || !s.tree.HasWritten()) {
+		return plan, nil
 	}
 	if value.details == nil {
 		value.details = new(details)
 	}
-	if value.outputs.Traced = s.tracing != nil; value.outputs.Traced && len(value.outputs.After)+len(value.outputs.Replaced) == 0 && !c.Clean {
-		return plan, nil
-	}
+	value.outputs.Traced = s.tracing != nil
 	// A file that a formatter left as it was has just been checked as an input.
 	files := value.outputs.After
 	inPlace := s.tracing == nil && c.Depfile == "" && len(c.Outputs) == 1 && c.Outputs[0] == placeholder

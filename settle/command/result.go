@@ -52,7 +52,7 @@ type details struct {
 func (r result) MarshalBinary() ([]byte, error) {
 	data := wire.AppendString(binary.AppendUvarint(nil, uint64(r.code)), r.streams)
 	d := r.details
-	detailed := d != nil && (len(d.outputs.After)+len(d.outputs.Replaced)+len(d.unmatched) > 0 || d.outputs.Basis != effect.Fresh || d.tied || d.long)
+	detailed := d != nil && (len(d.outputs.After)+len(d.outputs.Replaced)+len(d.unmatched)+len(d.outputs.Leftovers) > 0 || d.outputs.Basis != effect.Fresh || d.tied || d.long)
 	data = wire.AppendFlags(data, detailed, detailed && d.tied, r.took > 0, r.stdinEnded, r.stdinIgnored, r.printed)
 	if r.took > 0 {
 		data = binary.AppendUvarint(data, uint64(r.took.Milliseconds()))

@@ -45,7 +45,7 @@ func (e *execution) observeTraced() error {
 	}
 
 	heard, unheard := witness.Hear(e.witnessed(), report)
-	e.value.outputs, err = e.capture.CollectTraced(e.task.Context(), heard.Changes, heard.Basis, heard.BuiltOn, heard.Strict)
+	e.value.outputs, err = e.capture.CollectTraced(e.task.Context(), heard.Changes, heard.Record)
 	e.value.unmatched = append(e.value.unmatched, e.declarations("-o", e.Outputs, e.capture.Unmatched)...)
 	if changed, ok := errors.AsType[*witness.ChangedError](unheard); ok {
 		task.Changed(changed.Path)
@@ -89,7 +89,7 @@ func (e *execution) witnessed() witness.Run {
 		Declared:  e.scope.Covers,
 		Unstored:  e.unstored().Covers,
 		Own:       s.tree.Wrote,
-		AllOwn:    s.tree.AllWritten,
+		Earlier:   e.scope.Written(),
 		Knows:     s.tree.Knows,
 		IsStream:  s.screen.isRedirectedTo,
 		Named: func(path string) bool {

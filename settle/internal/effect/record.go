@@ -46,6 +46,10 @@ type Record struct {
 	Strict bool
 	// Declared is a digest of all the declared outputs as a traced, incremental run left them.
 	Declared string
+	// Leftovers is a digest of what earlier runs for the same file of `each` wrote, and this one left alone.
+	Leftovers string
+	// Consumed says that a traced run removed or emptied someone's file, whose only copy may now be an output.
+	Consumed bool
 
 	// SetgidHere is Setgid for the root in which the record is to be used. It is not stored.
 	SetgidHere bool
@@ -54,9 +58,9 @@ type Record struct {
 // Append appends the record's stored form.
 func (r *Record) Append(data []byte) []byte {
 	data = AppendFiles(AppendFiles(AppendFiles(AppendFiles(data, r.After), r.Replaced), r.Above), r.Lenders)
-	data = wire.AppendFlags(binary.AppendUvarint(data, uint64(r.Umask)), r.Basis == Beside, r.Basis == Incremental, r.Traced, r.Strict, r.Setgid)
+	data = wire.AppendFlags(binary.AppendUvarint(data, uint64(r.Umask)), r.Basis == Beside, r.Basis == Incremental, r.Traced, r.Strict, r.Setgid, r.Consumed)
 	if data = wire.AppendString(data, r.BuiltOn); r.Traced {
-		data = wire.AppendString(data, r.Declared)
+		data = wire.AppendString(wire.AppendString(data, r.Declared), r.Leftovers)
 	}
 	return data
 }
@@ -71,14 +75,14 @@ func ReadRecord(reader *wire.Reader) Record {
 		Umask:    fs.FileMode(reader.Uint(uint64(fs.ModePerm))),
 	}
 	var beside, incremental bool
-	switch reader.Flags(&beside, &incremental, &record.Traced, &record.Strict, &record.Setgid); {
+	switch reader.Flags(&beside, &incremental, &record.Traced, &record.Strict, &record.Setgid, &record.Consumed); {
 	case incremental:
 		record.Basis = Incremental
 	case beside:
 		record.Basis = Beside
 	}
 	if record.BuiltOn = reader.String(); record.Traced {
-		record.Declared = reader.String()
+		record.Declared, record.Leftovers = reader.String(), reader.String()
 	}
 	return record
 }

@@ -3,7 +3,10 @@
 // Lists are constant strings, so the table costs nothing until it is consulted.
 package known
 
-import "strings"
+import (
+	"path"
+	"strings"
+)
 
 // Variables is a line of the table about environment variables.
 type Variables struct {
@@ -73,3 +76,13 @@ func lists(list, name string) bool {
 
 // IsPlaceholder reports whether a file's name is among Placeholders.
 func IsPlaceholder(name string) bool { return lists(Placeholders, name) }
+
+// HoldsSettings reports whether a file's name matches one of Settings.
+func HoldsSettings(name string) bool {
+	for pattern := range strings.FieldsSeq(Settings) {
+		if matched, _ := path.Match(pattern, name); matched {
+			return true
+		}
+	}
+	return false
+}

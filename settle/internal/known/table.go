@@ -94,12 +94,16 @@ var HostFiles = []Paths{
 		"Who and where the user is"},
 }
 
-// TimeCopiers are the programs that write the time of a file that they read into their output.
+// TimeCopiers are the programs that compare times, or write them into their output.
 const TimeCopiers = "tar gtar bsdtar gzip pigz zip 7z 7za 7zz cpio pax jar rsync lzop mksquashfs genisoimage xorriso " +
-	"diff pr stat ls find date"
+	"diff pr stat ls find date make gmake ninja"
 
 // TimedCallers are set by the programs that call a command again for as long as its outputs seem older than its inputs.
 const TimedCallers = "MAKELEVEL"
 
 // DependencyFolders hold installed packages, whose files their tools stat only to find them.
 const DependencyFolders = "node_modules .venv venv site-packages vendor .yarn .git"
+
+// Settings match the names of the files from which tools take their settings. In a batch, such a file
+// counts for all the others even under -i {}.
+const Settings = ".* *config* *.conf.* *.cfg *.ini package.json pyproject.toml Cargo.toml conftest.py"

@@ -4,7 +4,10 @@ package ledger
 
 import (
 	"encoding/binary"
+	"hash/fnv"
+	"iter"
 	"maps"
+	"math"
 	"slices"
 	"sort"
 	"sync"
@@ -15,7 +18,7 @@ import (
 
 const ledgers statefile.Hashed = "ledger-"
 
-var ledgerFormat = statefile.Format{Magic: "settle outputs\n", Version: 2, MaxSize: 1 << 30}
+var ledgerFormat = statefile.Format{Magic: "settle outputs\n", Version: 3, MaxSize: 1 << 30}
 
 // Title is the command's right to a file that it wrote.
 type Title uint8
@@ -36,6 +39,17 @@ func (t Title) IsOwn() bool { return t == Own || t == Extended }
 type Deed struct {
 	State
 	Title Title
+	For   Subject
+}
+
+// Subject stands for the file of `each` for which a path was written. Two that collide only cost hits.
+type Subject uint32
+
+// SubjectOf takes "" for a command that has no files.
+func SubjectOf(file string) Subject {
+	sum := fnv.New32a()
+	sum.Write([]byte(file))
+	return Subject(sum.Sum32())
 }
 
 // Ledger holds one command's deeds. It speaks of content, so an entry that is
@@ -46,6 +60,9 @@ type Ledger struct {
 
 	loading sync.Once
 	stored  storedLedger
+
+	grouping  sync.Once
+	bySubject []uint64 // each stored entry's subject and then its number, sorted
 
 	mu      sync.RWMutex
 	changed map[string]Deed // the zero deed is a path that was forgotten
@@ -91,6 +108,33 @@ func (l *Ledger) Paths() []string {
 	}
 	slices.Sort(paths)
 	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return !l.Has(path) })
+}
+
+// WasEmpty reports whether earlier processes entered nothing.
+func (l *Ledger) WasEmpty() bool {
+	l.load()
+	return len(l.stored.entries) == 0
+}
+
+// WrittenFor yields, sorted, the paths that earlier processes entered for a subject.
+func (l *Ledger) WrittenFor(subject Subject) iter.Seq[string] {
+	l.grouping.Do(func() {
+		l.load()
+		l.bySubject = make([]uint64, len(l.stored.entries))
+		for i := range l.bySubject {
+			_, held := readDeed(l.stored.entry(i))
+			l.bySubject[i] = uint64(held.For)<<32 | uint64(i)
+		}
+		slices.Sort(l.bySubject)
+	})
+	return func(yield func(string) bool) {
+		first, _ := slices.BinarySearch(l.bySubject, uint64(subject)<<32)
+		for _, found := range l.bySubject[first:] {
+			if Subject(found>>32) != subject || !yield(string(l.stored.entry(int(uint32(found))).Bytes())) {
+				return
+			}
+		}
+	}
 }
 
 // Set enters a deed. The zero Deed forgets the path.
@@ -164,7 +208,7 @@ func decodeLedger(data []byte) storedLedger {
 }
 
 func readDeed(reader *wire.Reader) (path []byte, held Deed) {
-	return reader.Bytes(), Deed{ReadState(reader), Title(reader.Uint(uint64(Derived)))}
+	return reader.Bytes(), Deed{ReadState(reader), Title(reader.Uint(uint64(Derived))), Subject(reader.Uint(math.MaxUint32))}
 }
 
 func (s storedLedger) entry(i int) *wire.Reader { return wire.NewReader(s.data[s.entries[i]:]) }
@@ -192,6 +236,7 @@ func (s storedLedger) with(changed map[string]Deed) (payload []byte, count uint6
 	add := func(path string, held Deed) {
 		if held != (Deed{}) {
 			entries = append(AppendState(wire.AppendString(entries, path), held.State), byte(held.Title))
+			entries = binary.AppendUvarint(entries, uint64(held.For))
 			count++
 		}
 	}

@@ -14,7 +14,7 @@ import (
 func TestLedgersMerge(t *testing.T) {
 	folder := statefile.NewFolder(disk.Native(), filepath.ToSlash(t.TempDir()))
 	open := func() *Ledger { return Open(folder, "") }
-	a, b := Deed{State{Kind: settle.Symlink, Digest: settle.Digest{1}}, Own}, Deed{State{Kind: settle.File, Perm: 0o644}, Derived}
+	a, b := Deed{State{Kind: settle.Symlink, Digest: settle.Digest{1}}, Own, 7}, Deed{State{Kind: settle.File, Perm: 0o644}, Derived, 7}
 	one, two, three := open(), open(), open()
 	one.Set("a", a)
 	two.Set("b", b)
@@ -32,7 +32,7 @@ func TestLedgersMerge(t *testing.T) {
 }
 
 func FuzzLedger(f *testing.F) {
-	sample, _ := storedLedger{}.with(map[string]Deed{"a": {State{Kind: settle.Symlink, Digest: settle.Digest{1}}, Own}})
+	sample, _ := storedLedger{}.with(map[string]Deed{"a": {State{Kind: settle.Symlink, Digest: settle.Digest{1}}, Own, 7}})
 	f.Add(sample)
 	f.Fuzz(func(t *testing.T, body []byte) {
 		if held := maps.Collect(decodeLedger(body).all); len(held) > len(body) {

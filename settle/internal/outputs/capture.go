@@ -273,7 +273,9 @@ func (c *Capture) deedsOf(record *effect.Record) map[string]ledger.Deed {
 			deeds[now.Path] = ledger.Deed{State: now.State, Title: created}
 		case !now.Kept:
 			title := c.scope.titleOver(was)
-			if title == ledger.Own && c.scope.tree.startsWith(now, was) {
+			if title == ledger.Own && created == ledger.Derived {
+				title = created
+			} else if title == ledger.Own && c.scope.tree.startsWith(now, was) {
 				title = ledger.Extended
 			}
 			deeds[now.Path] = ledger.Deed{State: now.State, Title: title}
@@ -332,10 +334,10 @@ func (c *Capture) Variant(record effect.Record) string {
 	switch {
 	case record.Basis == effect.Incremental:
 		return "incremental"
-	case record.Traced && len(record.Replaced) == 0:
+	case record.Traced && len(record.Replaced) == 0 && record.Leftovers == "":
 		return ""
 	case record.Traced: // by what it saw at the paths that it wrote
-		return fmt.Sprintf("%.8x", sha256.Sum256(effect.AppendFiles(nil, record.Replaced)))
+		return fmt.Sprintf("%.8x", sha256.Sum256(effect.AppendFiles([]byte(record.Leftovers), record.Replaced)))
 	}
 	found := slices.DeleteFunc(slices.Clone(c.before), func(file effect.File) bool {
 		return effect.Find(record.Replaced, file.Path) == nil && !effect.Find(record.After, file.Path).Found || c.scope.inPlace(file.Path)
@@ -353,6 +355,7 @@ func (c *Capture) End(inputsHeld bool) {
 		if !inputsHeld && held.Title == ledger.Own && effect.Find(c.before, path) == nil {
 			held.Title = ledger.Derived
 		}
+		held.For = ledger.SubjectOf(c.scope.File)
 		c.scope.tree.ledger.Set(path, held)
 	}
 	c.claim.Release()

@@ -249,6 +249,6 @@ func (p Plan) Restore(ctx context.Context, workers int, source restore.Source) e
 	}
 	claim := p.claim()
 	defer claim.Release()
-	p.Source, p.TitleOver = source, p.scope.compile().titleOver
+	p.Source, p.TitleOver, p.For = source, p.scope.compile().titleOver, ledger.SubjectOf(p.scope.File)
 	return tree.writer.Restore(ctx, root, workers, new(p.Job))
 }

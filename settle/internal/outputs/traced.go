@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"maps"
-	"slices"
 
 	"github.com/fsclock/fsclock/settle"
 	"github.com/fsclock/fsclock/settle/internal/claim"
@@ -81,14 +81,31 @@ func (s *Scope) ownOutputs(ctx context.Context) ([]effect.File, error) {
 // Wrote reports whether a path was as the command had left it, when this process first ran it.
 func (t *Tree) Wrote(path string) bool { return t.held[path] != ledger.Foreign }
 
-// AllWritten yields each path of which Wrote is true.
-func (t *Tree) AllWritten(yield func(path string) bool) {
-	for path := range t.held {
-		if t.Wrote(path) && !yield(path) {
-			return
+// Written yields the paths that the command wrote for this file in earlier processes, whoever changed them since.
+func (s *Scope) Written() iter.Seq[string] { return s.tree.ledger.WrittenFor(ledger.SubjectOf(s.File)) }
+
+// leftovers is for Record.Leftovers. A listing in `each` hides all that the command has written, so
+// nothing else would show that the run found, or did not find, what it had made for an earlier content.
+func (s *Scope) leftovers(ctx context.Context, record *effect.Record) string {
+	if s.File == "" {
+		return ""
+	}
+	var files []effect.File
+	for path := range s.Written() {
+		if effect.Find(record.After, path) == nil && effect.Find(record.Replaced, path) == nil {
+			if file, err := s.tree.look(ctx, path); err == nil && file.Kind != settle.Dir {
+				files = append(files, file)
+			}
 		}
 	}
+	if files == nil {
+		return ""
+	}
+	return sumOf(files)
 }
+
+// HasWritten reports whether the command wrote anything in an earlier process.
+func (t *Tree) HasWritten() bool { return !t.ledger.WasEmpty() }
 
 // Knows reports whether the command has written a path at any time.
 func (t *Tree) Knows(path string) bool { return t.ledger.Has(path) }
@@ -118,17 +135,11 @@ func (t *Tree) writtenBy(rival claim.Rival) map[string]bool {
 	return paths
 }
 
-// CollectTraced is Collect for the changes that a trace lists, sorted by path. With
-// strict, the run went by times, so it may have decided by one whether to write.
-func (c *Capture) CollectTraced(ctx context.Context, changes []Change, basis effect.Basis, builtOn string, strict bool) (effect.Record, error) {
-	record := effect.Record{Traced: true, Strict: strict, Basis: basis, BuiltOn: builtOn, Umask: effect.Umask()}
+// CollectTraced is Collect for the changes that a trace lists, sorted by path. It
+// completes a record that says what the run built on, went by and consumed.
+func (c *Capture) CollectTraced(ctx context.Context, changes []Change, record effect.Record) (effect.Record, error) {
+	record.Traced, record.Umask = true, effect.Umask()
 	c.deeds = map[string]ledger.Deed{}
-	created := ledger.Own
-	if slices.ContainsFunc(changes, func(change Change) bool {
-		return change.Saw == SawContent && change.Left.Kind == 0 && !c.scope.tree.Wrote(change.Path)
-	}) {
-		created = ledger.Derived
-	}
 	var written []string
 	var failure error
 	emptied := glob.Set{}
@@ -138,7 +149,7 @@ func (c *Capture) CollectTraced(ctx context.Context, changes []Change, basis eff
 			failure = err
 			continue
 		}
-		c.deeds[change.Path] = ledger.Deed{State: left.State, Title: c.titleAfter(change, left, created)}
+		c.deeds[change.Path] = ledger.Deed{State: left.State, Title: c.titleAfter(change, left, record.Consumed)}
 		if change.Existed {
 			c.before = append(c.before, effect.File{Path: change.Path})
 		}
@@ -170,9 +181,10 @@ func (c *Capture) CollectTraced(ctx context.Context, changes []Change, basis eff
 	if err := errors.Join(failure, err, c.CheckAlone(written)); err != nil {
 		return effect.Record{}, err
 	}
-	if c.Unmatched = unmatched; basis == effect.Incremental {
+	if c.Unmatched = unmatched; record.Basis == effect.Incremental {
 		record.Declared = sumOf(declared)
 	}
+	record.Leftovers = c.scope.leftovers(ctx, &record)
 	var stamped []*effect.File
 	for _, change := range changes {
 		if left := effect.Find(record.After, change.Path); left != nil && (left.Kind != settle.Dir || left.Seen.Mtime != change.Found.Stat.Mtime) {
@@ -216,16 +228,14 @@ func fileOf(change Change) effect.File {
 	return found
 }
 
-func (c *Capture) titleAfter(change Change, left effect.File, created ledger.Title) ledger.Title {
+func (c *Capture) titleAfter(change Change, left effect.File, consumed bool) ledger.Title {
 	read := change.Saw == SawContent
 	switch was := c.scope.tree.held[change.Path]; {
 	case left.Kind == 0:
 		return ledger.Foreign
-	case !change.Existed:
-		return created
-	case was == ledger.Foreign && (read || left.Kind == settle.Dir):
+	case change.Existed && was == ledger.Foreign && (read || left.Kind == settle.Dir):
 		return ledger.Foreign // as a formatter leaves a source
-	case was == ledger.Foreign || was == ledger.Derived:
+	case consumed || change.Existed && !was.IsOwn():
 		return ledger.Derived
 	case read:
 		return ledger.Extended

@@ -27,6 +27,9 @@ type tracedPlanner struct {
 }
 
 func (s *Scope) planTraced(ctx context.Context, record effect.Record) (Plan, error) {
+	if !s.tree.Clean && s.leftovers(ctx, &record) != record.Leftovers {
+		return Plan{}, errors.New("what earlier runs left for this file is not as that run found it")
+	}
 	p := tracedPlanner{Plan: Plan{restore.Job{Record: &record}, s}}
 	if err := p.lookAround(ctx); err != nil {
 		return Plan{}, err

@@ -105,6 +105,8 @@ type Declaration struct {
 	Except []string
 	// InPlace holds those of Globs that are inputs too, as a formatter's files are.
 	InPlace []string
+	// File is the one of `each` that the run is for, if any.
+	File string
 }
 
 // Scope is a Declaration in a Tree, for one goroutine.

@@ -38,7 +38,7 @@ func (w *Writer) Restore(ctx context.Context, root disk.Dir, workers int, job *J
 	if len(job.Folders)+len(job.Files)+len(job.Links) > 0 {
 		r.sites.staging = w.openStaging(root)
 	}
-	if consumes(job.Record) {
+	if job.Record.Consumed || consumes(job.Record) {
 		r.created = ledger.Derived
 	}
 	err := r.carryOut(workers)
@@ -206,9 +206,11 @@ func (r *restorer) finishFolders() error {
 
 // enter puts a step that has been taken in the ledger.
 func (r *restorer) enter(done *Step) {
-	held := ledger.Deed{State: effect.State{Kind: done.Kind, Perm: done.got, Digest: done.Digest}, Title: r.created}
+	held := ledger.Deed{State: effect.State{Kind: done.Kind, Perm: done.got, Digest: done.Digest}, Title: r.created, For: r.job.For}
 	if done.placed = true; done.Old != nil {
-		held.Title = r.job.TitleOver(done.Old)
+		if title := r.job.TitleOver(done.Old); title != ledger.Own {
+			held.Title = title
+		}
 	}
 	r.writer.Ledger.Set(done.Path, held)
 }

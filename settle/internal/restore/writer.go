@@ -42,6 +42,8 @@ type Job struct {
 	Source Source
 	// TitleOver is the command's title to what it writes in place of a file. Goroutines share it.
 	TitleOver func(old *effect.File) ledger.Title
+	// For is entered in the ledger with each path.
+	For ledger.Subject
 }
 
 // Step puts a file where Old is, or where nothing is if Old is nil.

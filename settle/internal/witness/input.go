@@ -46,16 +46,28 @@ func (h *hearing) contentKind() question.Kind {
 	return question.Bytes
 }
 
+// isLandmark reports whether a folder is one that changes all the time, and that every shell and compiler stats.
+func (h *hearing) isLandmark(a *access) bool {
+	return fspath.Within(a.Name, h.Root) || a.Name == h.home || a.Name == h.temp
+}
+
+// sawTimeOf reports whether the run may have gone by a folder's own time, as make does by a prerequisite's.
+func (h *hearing) sawTimeOf(a *access) bool {
+	return a.Before.Mode.IsDir() && a.Use&trace.Statted != 0 && !h.isLandmark(a) &&
+		!inRepository(a.Name) && !h.touched[a.Name] && !h.leadsToWaived(a.Name) && !h.remade[a.rel]
+}
+
 func (h *hearing) folder(a *access) {
-	// These change all the time, and every shell and compiler stats them.
-	isLandmark := fspath.Within(a.Name, h.Root) && a.rel != "." || a.Name == h.home || a.Name == h.temp
+	if h.timed && h.sawTimeOf(a) {
+		h.see(question.Stamp, a, StateOf(a.Before))
+	}
 	switch {
 	case a.Use&trace.Listed != 0:
 		h.listing(a)
 		return
 	case h.remade[a.rel] && (h.Stands || h.Sibling != nil) && (h.Own(a.rel) || h.Sibling != nil && h.Sibling(a.rel)):
 		return // the command makes it when it is missing, so the result serves after a clean
-	case a.Use&trace.Statted != 0 && h.timed && !isLandmark:
+	case a.Use&trace.Statted != 0 && h.timed && (a.rel == "." || !h.isLandmark(a)):
 		h.listingNow(a)
 	}
 	if !fspath.Within(a.Name, h.Root) && (!a.evident || a.Use&(trace.Statted|trace.Checked) != 0) {

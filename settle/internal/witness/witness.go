@@ -14,6 +14,7 @@ package witness
 
 import (
 	"cmp"
+	"fmt"
 	"iter"
 	"path"
 	"slices"
@@ -46,8 +47,8 @@ type Run struct {
 	Declared func(path string) bool // by -o
 	Unstored func(path string) bool // by -o '!GLOB'
 	Own      func(path string) bool // the command had written it before this run
-	AllOwn   iter.Seq[string]       // each such path
 	Knows    func(path string) bool // it has at some time, whoever changed it since
+	Earlier  iter.Seq[string]       // the paths that it knows, of those that are this file's in `each`
 	// Sibling is nil but in `each`. Unlike that of Places, it knows of the runs that are under way.
 	Sibling func(path string) bool
 	// Named reports whether an unkeyed variable holds an absolute path.
@@ -60,10 +61,8 @@ type Run struct {
 type Testimony struct {
 	Seen    []question.Observation
 	Changes []outputs.Change
-	Basis   effect.Basis
-	BuiltOn string
-	// Strict says that the run may have gone by an output's time.
-	Strict bool
+	// Record has the Basis, BuiltOn, Strict and Consumed.
+	effect.Record
 	// Unrestored lists the files in the root that it wrote, and that are no outputs.
 	Unrestored []string
 	// Read lists the files in the root that the run read and did not write.
@@ -128,6 +127,11 @@ func Hear(run Run, report *trace.Report) (Testimony, error) {
 	h.timed = h.Basis != effect.Fresh || h.judgedAnOutput() || !h.ByContent && h.caresAboutTimes(report)
 	h.Strict = h.timed
 	for i := range h.accesses {
+		if a := &h.accesses[i]; a.Use&trace.Statted != 0 && !a.Written() && (a.wasFile() || h.sawTimeOf(a)) {
+			h.newestSource = max(h.newestSource, a.Before.ModTime)
+		}
+	}
+	for i := range h.accesses {
 		switch a := &h.accesses[i]; {
 		case a.isOutput:
 			h.change(a)
@@ -163,6 +167,7 @@ func (h *hearing) gather(report *trace.Report) {
 		if a.rel != "" && a.Use&trace.Absent != 0 {
 			h.missing[a.rel] = true
 		}
+		h.Consumed = h.Consumed || h.consumed(&a)
 		if h.waived(&a) {
 			continue
 		}
@@ -172,9 +177,6 @@ func (h *hearing) gather(report *trace.Report) {
 			}
 			h.vacancy(&a)
 			continue
-		}
-		if a.wasFile() && a.Use&trace.Statted != 0 && !a.Written() {
-			h.newestSource = max(h.newestSource, a.Before.ModTime)
 		}
 		if a.Changed && !h.madeMeanwhile(&a) {
 			h.fail(&ChangedError{a.shown()})
@@ -198,7 +200,9 @@ func (h *hearing) gather(report *trace.Report) {
 func (h *hearing) waived(a *access) bool {
 	switch {
 	case a.wasFile() && (a.Changed || a.Written() || a.After.Size == 0) && h.IsStream(a.Name):
-		if a.Input() {
+		if a.Written() {
+			h.fail(fmt.Errorf("the command wrote %s, which its output goes to as well", a.shown()))
+		} else if a.Input() {
 			h.Streams = append(h.Streams, a.shown())
 		}
 		return true
@@ -206,7 +210,8 @@ func (h *hearing) waived(a *access) bool {
 		// A log that a variable names is how a command reports, so that append counts.
 		isLog := h.Declares && a.Use&trace.Appended != 0 && a.Use&(trace.Read|trace.Overwritten) == 0 && !h.Named(a.Name)
 		// A lock must be missing again. A name in the temporary folder is new each time.
-		isTemporary := a.Scratch() && (!a.Input() || path.Dir(a.Name) == h.temp)
+		parent := h.byName[path.Dir(a.Name)]
+		isTemporary := a.Scratch() && (parent == nil || !parent.Before.Exists || parent.Name == h.temp)
 		return isLog || isTemporary || h.waivedOutside(a.Name)
 	case h.Reserved(a.rel) || h.Unstored(a.rel):
 		return true
@@ -287,7 +292,7 @@ func (h *hearing) judgedAnOutput() bool {
 
 // wentByAge reports whether a file may have been written only for being older than its source, as it no longer is.
 func (h *hearing) wentByAge(a *access) bool {
-	return a.wasFile() && a.Use&trace.Statted != 0 && a.After.ModTime > a.Before.ModTime &&
+	return (a.wasFile() || a.Before.Exists && a.Use&trace.TimesSet != 0) && a.Use&trace.Statted != 0 && a.After.ModTime > a.Before.ModTime &&
 		a.Before.ModTime < h.newestSource && (h.timed || !a.wasRead())
 }
 

@@ -49,29 +49,32 @@ func (h *hearing) change(a *access) {
 	h.Changes = append(h.Changes, change)
 }
 
-// findRemade finds the folders above the outputs, less those that hold something else of the
-// command's. The run may have left that alone only because the folder was there.
+// findRemade finds the folders above the outputs, unless the run left an earlier output
+// alone. It may have done so only because one of those folders was there.
 func (h *hearing) findRemade() {
 	h.remade = map[string]bool{}
 	written := map[string]bool{}
 	for i := range h.accesses {
-		if a := &h.accesses[i]; a.isOutput && a.After.Exists {
+		if a := &h.accesses[i]; a.isOutput {
 			written[a.rel] = true
 			for parent := range fspath.Parents(a.rel) {
-				h.remade[parent] = true
+				h.remade[parent] = h.remade[parent] || a.After.Exists
 			}
 		}
 	}
-	if h.Sibling != nil { // the rest is the other files'
-		return
-	}
-	for own := range h.AllOwn {
-		if _, isAbove := h.remade[own]; !isAbove && !written[own] {
-			for parent := range fspath.Parents(own) {
-				h.remade[parent] = false
-			}
+	for earlier := range h.Earlier {
+		if !h.remade[earlier] && !written[earlier] {
+			h.remade = nil
+			return
 		}
 	}
+}
+
+// consumed reports whether the run read someone's file, and then removed, renamed or emptied it.
+func (h *hearing) consumed(a *access) bool {
+	lost := a.Use&trace.Removed != 0 || a.Written() && a.Before.Size > 0 && a.After.Size == 0
+	hadContent := a.wasRead() || a.Before.Mode.Type() == fs.ModeSymlink && a.Use&trace.Followed != 0
+	return lost && hadContent && (a.rel == "" && !h.waivedOutside(a.Name) || a.rel != "" && !inRepository(a.rel) && !h.Own(a.rel))
 }
 
 // leftOutside notes a write that no restore may repeat.

@@ -5,6 +5,8 @@ package calls
 import (
 	"encoding/binary"
 	"os"
+	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -72,6 +74,16 @@ func (n *Notification) Flags(call *Call) uint64 {
 		return binary.LittleEndian.Uint64(how[:])
 	}
 	return n.Arg(call.Flags)
+}
+
+// NewMode returns the permissions that an open would give a new file.
+func (n *Notification) NewMode(call *Call) uint32 {
+	mode := n.Arg(max(call.Flags, call.File.Path) + 1)
+	if how := make([]byte, 16); call.Op == OpenHow && n.Peek(n.Args[2], how) == nil {
+		mode = binary.LittleEndian.Uint64(how[8:])
+	}
+	umask, _ := strconv.ParseUint(strings.Join(procfs.Field(int(n.Thread), "status", "Umask"), ""), 8, 32)
+	return uint32(mode&^umask) & 0o777
 }
 
 // Find opens with O_PATH what the calling thread means by an operand's path, which is not empty.

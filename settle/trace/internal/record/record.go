@@ -286,7 +286,7 @@ func (r *Recorder) open(a *Access, path []byte) {
 			r.gap(wire.GapSpecial, n.path())
 		}
 	case truncates:
-		if !creates {
+		if !creates || n.kind != 0 && a.NewMode(a.call) != n.before.mode&0o777 { // a new file would have other permissions
 			r.look(n, wire.Checked)
 		}
 		r.change(a, n, wire.Overwritten)
