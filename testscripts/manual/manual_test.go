@@ -82,6 +82,10 @@ func TestTheReadmeWorksAsWritten(t *testing.T) {
 	if got, want := shell(t, project, "go run ."), shell(t, project, "settle sum main.go other.go"); got != strings.ReplaceAll(want, "  ", " ") {
 		t.Errorf("the program printed:\n%s\nand settle sum:\n%s", got, want)
 	}
+	// Without its imports, or `go vet` would analyse all that they bring in. The extra space is for gofmt to find.
+	if err := os.WriteFile(filepath.Join(project, "other.go"), []byte("package  main\n"), 0o666); err != nil {
+		t.Fatal(err)
+	}
 	if output := shell(t, project, use); !strings.Contains(output, "A main.go\nA other.go\nother.go\n") {
 		t.Errorf("the commands printed:\n%s", output)
 	}
