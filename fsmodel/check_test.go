@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/fsclock/fsclock/fsmodel"
+	"github.com/fsclock/fsclock/internal/effort"
 )
 
 func readsEveryTime(fsys afero.Fs, _ fsmodel.Clock) (string, error) {
@@ -49,7 +50,7 @@ func withTempFile(fsys afero.Fs, clock fsmodel.Clock) (string, error) {
 }
 
 func TestMergingChangesNoResult(t *testing.T) {
-	if quick() {
+	if effort.Quick() {
 		t.Skip("too slow for -short or -race")
 	}
 	for _, profile := range []fsmodel.Profile{fsmodel.LinuxMultigrain, fsmodel.Ext4WholeSecond} {

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/fsclock/fsclock/fsmodel"
+	"github.com/fsclock/fsclock/internal/effort"
 )
 
 // A flaw is one mistake in a cache of /work/a.txt that is otherwise sound.
@@ -153,12 +154,14 @@ func (f flaw) record(fsys *fsmodel.FS) (r record, err error) {
 	return r, nil
 }
 
-// quick is for builds in which each schedule costs many times more.
-func quick() bool { return testing.Short() || raceDetector }
+func TestMain(m *testing.M) { effort.RunSearches(m) }
+
+// narrow reports whether to search with fewer runs and profiles.
+func narrow() bool { return !effort.Deep() || effort.Quick() }
 
 func oneFile(profile fsmodel.Profile, actions ...fsmodel.Action) fsmodel.Config {
 	bounds := fsmodel.DefaultBounds()
-	if quick() {
+	if narrow() {
 		bounds.Runs = 1
 	}
 	return fsmodel.Config{Profile: profile, Files: []string{input}, Actions: actions, Bounds: bounds}
@@ -226,7 +229,7 @@ func TestSoundCachePassesEveryAction(t *testing.T) {
 
 func TestReductionsChangeNoVerdict(t *testing.T) {
 	profiles := fsmodel.Profiles()
-	if quick() {
+	if narrow() {
 		profiles = []fsmodel.Profile{fsmodel.APFS}
 	}
 	findings := func(r fsmodel.Result) string {

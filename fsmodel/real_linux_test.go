@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/fsclock/fsclock/fsmodel"
+	"github.com/fsclock/fsclock/internal/effort"
 )
 
 type linkingFs interface {
@@ -46,7 +47,7 @@ type stamps struct {
 func TestAgreesWithARealFolder(t *testing.T) {
 	const steps = 200
 	seeds := uint64(12)
-	if quick() {
+	if effort.Quick() {
 		seeds = 3
 	}
 	for seed := range seeds {

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/fsclock/fsclock/fsmodel"
+	"github.com/fsclock/fsclock/internal/effort"
 )
 
 type run = func() (string, error)
@@ -121,7 +122,7 @@ func esbuildRule(fsys afero.Fs, clock fsmodel.Clock) run {
 func TestEsbuildRuleOnEitherClock(t *testing.T) {
 	verdicts := map[fsmodel.Verdict]int{}
 	profiles := fsmodel.Profiles()
-	if quick() {
+	if narrow() {
 		profiles = []fsmodel.Profile{fsmodel.NTFS, fsmodel.NFSBehind}
 	}
 	for _, profile := range profiles {
@@ -293,11 +294,12 @@ func TestMergingTellsMemoriesApart(t *testing.T) {
 }
 
 func TestMergingChangesNoResultOfAResident(t *testing.T) {
-	if quick() {
+	if effort.Quick() {
 		t.Skip("too slow for -short or -race")
 	}
 	for _, subject := range []fsmodel.Subject{resident(esbuildRule), onPackageTime(esbuildRule)} {
 		config := oneFile(fsmodel.Linux250Hz, fsmodel.Write, fsmodel.Replace, fsmodel.Kill)
+		config.Bounds = fsmodel.DefaultBounds()
 		merged, full := fsmodel.Test(t, subject, config), fsmodel.CheckUnmerged(subject, config)
 		if merged.String() != full.String() || merged.Executions >= full.Executions {
 			t.Errorf("merged, in %d executions: %v\nin full, in %d: %v", merged.Executions, merged, full.Executions, full)

@@ -11,26 +11,32 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/fsclock/fsclock/fsmodel"
+	"github.com/fsclock/fsclock/internal/effort"
 	"github.com/fsclock/fsclock/settle"
 )
 
 var full = flag.Bool("full", false, "check at the default bounds, which takes many minutes")
 
-// quick is for builds in which each schedule costs many times more.
-func quick() bool { return testing.Short() || raceDetector }
+func TestMain(m *testing.M) { effort.RunSearches(m) }
 
 // oneRun is the least in which a tick and an edit can meet.
 var oneRun = fsmodel.Bounds{Runs: 1, Edits: 1, Ticks: 1}
 
+// oneEdit is the least in which a cache can go stale.
+var oneEdit = fsmodel.Bounds{Runs: 1, Edits: 1}
+
 // check wants a pass at each of a few narrow bounds, or with -full at wide ones.
+// A costly check names narrower bounds in its config, which hold unless the run is deep.
 func check(t *testing.T, subject fsmodel.Subject, config fsmodel.Config, wantReuse bool) {
 	t.Helper()
 	bounds := []fsmodel.Bounds{oneRun, {Runs: 2, Edits: 1}, {Runs: 1, Ticks: 1, Crashes: 1}}
 	switch {
 	case *full:
 		bounds = []fsmodel.Bounds{fsmodel.DefaultBounds()}
-	case quick():
-		bounds = []fsmodel.Bounds{{Runs: 1, Edits: 1}}
+	case effort.Quick():
+		bounds = []fsmodel.Bounds{oneEdit}
+	case config.Bounds != fsmodel.Bounds{} && !effort.Deep():
+		bounds = []fsmodel.Bounds{config.Bounds}
 	}
 	for _, config.Bounds = range bounds {
 		result := fsmodel.Test(t, subject, config)
@@ -63,6 +69,9 @@ func TestIndexOnEveryProfile(t *testing.T) {
 				config.Actions = slices.DeleteFunc(fsmodel.DefaultActions(), func(a fsmodel.Action) bool { return a == fsmodel.Tick })
 			}
 		}
+		if trusted(profile) && profile != fsmodel.Linux250Hz && profile != fsmodel.Ext4WholeSecond {
+			config.Bounds = oneEdit
+		}
 		check(t, scanAll, config, trusted(profile))
 	})
 }
@@ -88,7 +97,7 @@ func TestIndexSeesTheClockStepBack(t *testing.T) {
 }
 
 func TestEditThenLossOfPower(t *testing.T) {
-	if quick() {
+	if effort.Quick() {
 		t.Skip("too slow for -short or -race")
 	}
 	actions := []fsmodel.Action{fsmodel.Tick, fsmodel.Write, fsmodel.TornCrash}
@@ -106,7 +115,7 @@ func TestMappedWritesOnWindowsAndMacOS(t *testing.T) {
 				Profile: profile, Files: []string{fileB}, Bounds: fsmodel.Bounds{Runs: 1, Edits: 1, Ticks: 1, Crashes: 1},
 				Actions: []fsmodel.Action{fsmodel.Idle, fsmodel.MappedWrite, fsmodel.MappedLoad, fsmodel.TornCrash},
 			}
-			if quick() {
+			if effort.Quick() {
 				config.Bounds.Ticks, config.Bounds.Crashes = 0, 0
 			}
 			if result := fsmodel.Test(t, scanAll, config); (result.Reused > 0) == profile.SilentMaps {
@@ -163,20 +172,20 @@ func TestEachMountByItsOwnClock(t *testing.T) {
 func TestReadOnlyTreeWithNoProbe(t *testing.T) {
 	eachProfile(t, []fsmodel.Profile{fsmodel.Linux100Hz, fsmodel.Ext4WholeSecond, fsmodel.NTFS}, func(t *testing.T, profile fsmodel.Profile) {
 		profile.ReadOnly = true
-		config := fsmodel.Config{Mounts: map[string]fsmodel.Profile{root: profile}, Files: []string{fileB}}
+		config := fsmodel.Config{Mounts: map[string]fsmodel.Profile{root: profile}, Files: []string{fileB}, Bounds: oneEdit}
 		check(t, scanning(settle.Options{StateDir: "/state"}, settle.Selection{}), config, profile.Type != "ntfs") // which needs a self-test
 	})
 }
 
 // Whole seconds are too long to wait out; assumptions_test.go has that case.
 func TestInputChangesAndChangesBackDuringTheWork(t *testing.T) {
-	if quick() {
+	if effort.Quick() {
 		t.Skip("too slow for -short or -race")
 	}
 	profiles := slices.DeleteFunc(fsmodel.Profiles(), func(p fsmodel.Profile) bool { return p.Resolution >= time.Second })
 	eachProfile(t, profiles, func(t *testing.T, profile fsmodel.Profile) {
 		fsmodel.Test(t, commanding, fsmodel.Config{
-			Profile: profile, Files: []string{fileB}, Bounds: fsmodel.Bounds{Runs: 1, Edits: 1},
+			Profile: profile, Files: []string{fileB}, Bounds: oneEdit,
 			Actions: []fsmodel.Action{fsmodel.Revert, fsmodel.Write, fsmodel.Replace, fsmodel.SwapDir},
 		})
 	})

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/fsclock/fsclock/fsmodel"
+	"github.com/fsclock/fsclock/internal/effort"
 	"github.com/fsclock/fsclock/settle"
 	"github.com/fsclock/fsclock/settle/aferodisk"
 	"github.com/fsclock/fsclock/settle/internal/disk"
@@ -55,7 +56,7 @@ var everyAction = slices.Concat(fsmodel.DefaultActions(), fsmodel.WatchActions()
 
 func TestLiveOnEveryProfile(t *testing.T) {
 	profiles := fsmodel.Profiles()
-	if quick() {
+	if effort.Quick() {
 		profiles = []fsmodel.Profile{fsmodel.Linux250Hz, fsmodel.Overlay}
 	}
 	eachProfile(t, profiles, func(t *testing.T, profile fsmodel.Profile) {
@@ -91,7 +92,7 @@ func TestLiveUnderChangingIgnoreRules(t *testing.T) {
 
 // Each of these is harmless alone, and matters only before or after a change.
 func TestLiveWhenWatchesAreLostOrRefused(t *testing.T) {
-	if quick() {
+	if effort.Quick() {
 		t.Skip("too slow for -short or -race")
 	}
 	for _, loss := range []fsmodel.Action{"read", "overflow", "refuse-watch"} {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -15,12 +14,15 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/fsclock/fsclock/fsmodel"
+	"github.com/fsclock/fsclock/internal/effort"
 	"github.com/fsclock/fsclock/settle"
 	"github.com/fsclock/fsclock/settle/aferodisk"
 	"github.com/fsclock/fsclock/settle/cache"
 )
 
 var thorough = flag.Bool("thorough", false, "model-check on every profile")
+
+func TestMain(m *testing.M) { effort.RunSearches(m) }
 
 // checked makes a subject of a rule: the whole core, from Open to Close.
 func checked(subjects []string, do func(afero.Fs, *cache.Task) (string, error)) fsmodel.Subject {
@@ -103,7 +105,7 @@ func TestModel(t *testing.T) {
 	} {
 		for _, profile := range profiles {
 			t.Run(test.name+"/"+profile.Name, func(t *testing.T) {
-				if i >= 2 && (testing.Short() || raceEnabled()) {
+				if i >= 2 && testing.Short() || effort.Race() && test.name != "file" {
 					t.Skip("left out of short and race runs")
 				}
 				t.Parallel()
@@ -118,9 +120,4 @@ func TestModel(t *testing.T) {
 			})
 		}
 	}
-}
-
-func raceEnabled() bool {
-	info, ok := debug.ReadBuildInfo()
-	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }

@@ -10,13 +10,18 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/fsclock/fsclock/internal/effort"
 )
 
 func stormCalls() int {
-	if testing.Short() {
+	switch {
+	case testing.Short():
 		return 4000
+	case effort.Deep():
+		return 100_000
 	}
-	return 100_000
+	return 10_000
 }
 
 func TestStormInC(t *testing.T) {

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/fsclock/fsclock/internal/effort"
 )
 
 // Real tools run under strace, inside the trace, so that both see the very same run.
@@ -28,6 +30,9 @@ func TestAgreesWithStrace(t *testing.T) {
 		{"tar gzip", "ln -s ../file sub/link", "tar czf a.tgz sub file && mkdir x && tar xzf a.tgz -C x && cp -a x y && rm -r x"},
 	} {
 		t.Run(c.tools, func(t *testing.T) {
+			if (c.tools == "go" || c.tools == "cargo cc") && !effort.Deep() {
+				t.Skip("built only with SETTLE_TEST_DEEP, for speed")
+			}
 			for _, name := range strings.Fields(c.tools) {
 				tool(t, name)
 			}

@@ -20,6 +20,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/fsclock/fsclock/cmd/entry"
+	"github.com/fsclock/fsclock/internal/effort"
 )
 
 var (
@@ -28,12 +29,12 @@ var (
 	seed  = flag.Uint64("seed", 1, "seed of the edits and of the choice of commands")
 )
 
-// rounds picks a count for the short or the long form.
+// rounds picks a count for the short or the long form. Only a deep run does all of the short form.
 func rounds(short, whenLong int) int {
 	if *long {
 		return max(short, whenLong / *parts)
 	}
-	if testing.Short() {
+	if testing.Short() || !effort.Deep() {
 		return (short + 2) / 3
 	}
 	return short

@@ -155,7 +155,7 @@ func TestWatchedCommandKilledOrStopped(t *testing.T) {
 				func(c *watcher) { c.stopAWhile(-c.Process.Pid) },
 			}
 			cutShort := 0
-			for round := 0; round < rounds(len(faults), 200) || cutShort == 0; round++ {
+			for round := 0; round < max(len(faults), rounds(0, 200)) || cutShort == 0; round++ {
 				// New content, so that the command has to run.
 				w.check(w.write(sourceCount-1, 1+2*round))
 				c, first := w.watch(args), w.now[0]

@@ -11,6 +11,7 @@
 //
 // A failure prints its seed and a shortened history. These variables change what is played:
 //
+//	SETTLE_TEST_DEEP    if set, three seeds in place of one, and the rare histories in more scenarios
 //	SETTLE_TEST_SEEDS   a count, such as 500, or a range, such as 17-17
 //	SETTLE_TEST_BINARY  the settle to test, by an absolute path; by default, this checkout's
 //	SETTLE_TEST_WITH    flags and variables for every run, such as "--trust=none SETTLE_MAX_SIZE=1MB"
@@ -28,11 +29,12 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/fsclock/fsclock/cmd/entry"
+	"github.com/fsclock/fsclock/internal/effort"
 	"github.com/fsclock/fsclock/settle/trace"
 )
 
 const (
-	defaultSeeds   = 3
+	deepSeeds      = 3
 	runsPerHistory = 12
 )
 
@@ -112,10 +114,10 @@ var scenarios = []*scenario{
 func seeds(t *testing.T) (first, last uint64) {
 	text := os.Getenv("SETTLE_TEST_SEEDS")
 	switch {
-	case text == "" && testing.Short():
+	case text == "" && (testing.Short() || !effort.Deep()):
 		return 1, 1
 	case text == "":
-		return 1, defaultSeeds
+		return 1, deepSeeds
 	case !strings.Contains(text, "-"):
 		text = "1-" + text
 	}
@@ -172,7 +174,7 @@ func TestRandomHistories(t *testing.T) {
 	forEachScenario(t, func(t *testing.T, s *scenario) {
 		first, last := first, last
 		if s.traced && os.Getenv("SETTLE_TEST_SEEDS") == "" { // for speed, the scenarios share the seeds out
-			first += s.number() % last
+			first += s.number() % deepSeeds
 			last = first
 		}
 		hits, reported := map[string]int{}, map[string]bool{}
@@ -189,7 +191,7 @@ func TestRandomHistories(t *testing.T) {
 		}
 		t.Log("hits:", hits)
 		for _, tool := range s.tools {
-			if hits[tool] == 0 && s.declaresOutputs() && last-first+1 >= defaultSeeds && !t.Failed() {
+			if hits[tool] == 0 && s.declaresOutputs() && last-first+1 >= deepSeeds && !t.Failed() {
 				t.Errorf("%s never hit, so the histories showed nothing", tool)
 			}
 		}
@@ -240,6 +242,9 @@ func TestRareHistories(t *testing.T) {
 	forEachScenario(t, func(t *testing.T, s *scenario) {
 		if s.traced && !s.incremental && os.Getenv("SETTLE_TEST_SEEDS") == "" {
 			t.Skip("played only with SETTLE_TEST_SEEDS, for speed")
+		}
+		if (!s.incremental || s.traced && s.declaresOutputs()) && !effort.Deep() && os.Getenv("SETTLE_TEST_SEEDS") == "" {
+			t.Skip("played only with SETTLE_TEST_DEEP or SETTLE_TEST_SEEDS, for speed")
 		}
 		run := runStep(s.tools[0], false)
 		for name, steps := range map[string][]step{

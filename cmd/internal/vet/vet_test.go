@@ -15,6 +15,7 @@ import (
 	"golang.org/x/tools/go/analysis/singlechecker"
 
 	"github.com/fsclock/fsclock/cmd/internal/vet"
+	"github.com/fsclock/fsclock/internal/effort"
 )
 
 const asTool = "SETTLEVET_TEST_AS_TOOL"
@@ -54,11 +55,11 @@ func wants(t *testing.T) map[string]string {
 }
 
 func runTool(t *testing.T, name string, args ...string) (output string, err error) {
-	if _, err := exec.LookPath("go"); err != nil || testing.Short() {
+	if _, err := exec.LookPath("go"); err != nil || effort.Quick() {
 		t.Skip("needs the go command, and analyses much of the standard library")
 	}
 	command := exec.Command(name, args...)
-	command.Env = append(os.Environ(), asTool+"=1")
+	command.Env = append(os.Environ(), asTool+"=1", "GOGC=400") // which saves a quarter of the time
 	out, err := command.CombinedOutput()
 	return string(out), err
 }

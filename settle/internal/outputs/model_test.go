@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/fsclock/fsclock/fsmodel"
+	"github.com/fsclock/fsclock/internal/effort"
 	"github.com/fsclock/fsclock/settle"
 	"github.com/fsclock/fsclock/settle/aferodisk"
 	"github.com/fsclock/fsclock/settle/internal/effect"
@@ -28,6 +29,8 @@ import (
 // schedules: each story is played with a kill, a crash or an edit before every call.
 
 var thorough = flag.Bool("thorough", false, "model-check on every profile")
+
+func TestMain(m *testing.M) { effort.RunSearches(m) }
 
 const (
 	outA, outB, outLink, outNew = "/work/out/a", "/work/out/sub/b", "/work/out/link", "/work/out/new"
@@ -172,8 +175,8 @@ var stories = []story{
 	{name: "clean restore", clean: true, hit: true, before: func(m *machine) { m.runs(true, 1, 2) }},
 }
 
-// eachStory starts from outputs that are hours old, and from ones just written.
-func eachStory(t *testing.T, check func(*testing.T, story, *machine)) {
+// eachStory starts from outputs that are hours old, and if young is set, from ones just written.
+func eachStory(t *testing.T, young bool, check func(*testing.T, story, *machine)) {
 	profiles := []fsmodel.Profile{fsmodel.Linux250Hz}
 	if *thorough {
 		profiles = fsmodel.Profiles()
@@ -181,7 +184,8 @@ func eachStory(t *testing.T, check func(*testing.T, story, *machine)) {
 	for _, profile := range profiles {
 		for _, s := range stories {
 			for _, age := range []time.Duration{2 * time.Hour, 0} {
-				if age == 0 && testing.Short() {
+				// Each story runs in one goroutine, so one is enough for the race detector.
+				if age == 0 && (!young || effort.Quick()) || effort.Race() && s.name != "restore beside own" {
 					continue
 				}
 				t.Run(fmt.Sprint(profile.Name, "/", s.name, "/", age), func(t *testing.T) {
@@ -230,7 +234,7 @@ func (m *machine) checkNextRun(when string, s story) {
 }
 
 func TestModelKillsAndCrashes(t *testing.T) {
-	eachStory(t, func(t *testing.T, s story, m *machine) {
+	eachStory(t, true, func(t *testing.T, s story, m *machine) {
 		before, calls, commanded := m.files(), 0, false
 		m.running = func() { commanded = true }
 		stop := func(op fsmodel.Op) error {
@@ -267,7 +271,7 @@ func TestModelKillsAndCrashes(t *testing.T) {
 }
 
 func TestModelEdits(t *testing.T) {
-	eachStory(t, func(t *testing.T, s story, start *machine) {
+	eachStory(t, effort.Deep() || *thorough, func(t *testing.T, s story, start *machine) {
 		races := 0
 		for _, name := range []string{outA, outB, outNew} {
 			for _, byRename := range []bool{false, true} {

@@ -1,5 +1,0 @@
-//go:build !race
-
-package fsmodel_test
-
-const raceDetector = false

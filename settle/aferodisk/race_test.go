@@ -1,5 +1,0 @@
-//go:build race
-
-package aferodisk_test
-
-const raceDetector = true
