@@ -86,7 +86,9 @@ type Input struct {
 // Inputs lists what the result depends on, beyond the command line, the executable and the keyed variables.
 func (o *Outcome) Inputs() (inputs []Input) {
 	for _, q := range o.result.Questions() {
-		if q.Kind != cache.AskVariable || q.Name != rootVariable { // TiedToRoot says it better
+		if strings.HasPrefix(q.Name, sharedPrefix) {
+			inputs = append(inputs, Input{"batch", "all else that it read"})
+		} else if q.Kind != cache.AskVariable || q.Name != rootVariable { // TiedToRoot says it better
 			by, name, _ := strings.Cut(q.String(), " ")
 			inputs = append(inputs, Input{by, name})
 		}

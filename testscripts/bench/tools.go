@@ -84,7 +84,12 @@ func (r *toolRace) time(opts options) error {
 	}
 	bare, words := strings.Fields(r.line), strings.Fields(r.line)
 	if r.tool.settle != "" {
-		bare, words = append(bare, "src"), append(words, "{}+")
+		r.files(func(name, _ string) {
+			if strings.HasPrefix(name, "src/") {
+				bare = append(bare, name)
+			}
+		})
+		words = append(words, "{}+")
 	}
 	argvs := map[string][]string{
 		"bare":   bare,
