@@ -21,7 +21,9 @@ jobs:
         os: [ubuntu-latest, windows-latest, macos-latest]
         go: [oldest, stable]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 30
+    timeout-minutes: 45
+    env:
+      SETTLE_TEST_DEEP: 1
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6
@@ -29,6 +31,7 @@ jobs:
           # With no version, the oldest that go.mod allows is used.
           go-version: ${{ matrix.go == 'stable' && 'stable' || '' }}
           go-version-file: go.mod
+      - run: go test ./...
       - run: go test -race ./...
 
       - name: Measure this runner's clock
@@ -64,7 +67,7 @@ jobs:
       matrix:
         steps:
           - lab
-          - format vet staticcheck build test cross workflows
+          - format vet staticcheck build test deep cross workflows
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
