@@ -1,6 +1,7 @@
 package command
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -169,13 +170,78 @@ func TestWatchLearnsWhatAnUntracedCommandWrites(t *testing.T) {
 	w.expect("again: M in", "ran 0")
 }
 
-func TestWatchRestartsAServerForAFileThatItRewrote(t *testing.T) {
-	w := startWatch(t, tracedScript(t, `text=$(tr a-z A-Z <in); echo "$text" >in; echo up; sleep 600`))
-	w.prints("up")
-	// The file counts again a moment after it is closed, and nothing tells when that is.
-	for edit := 0; len(w.events) == 0 && edit < 3000; edit++ {
-		w.save("in", strconv.Itoa(edit))
-		time.Sleep(60 * time.Millisecond) // longer than a burst of saves
+func TestWatchFollowsWhatTheCommandBothChangesAndUses(t *testing.T) {
+	for name, test := range map[string]struct{ script, edit, want string }{
+		"new folder":       {`mkdir -p posts; echo >posts/own; echo posts/*`, "posts/a", "A posts/a"},
+		"new subfolder":    {`mkdir -p posts/old; test -e posts/old/a; true`, "posts/old/a", "A posts/old/a"},
+		"touched":          {`touch src/f; cat src/f`, "src/f", "M src/f"},
+		"appended to":      {`echo >>src/f; cat src/f`, "src/f", "M src/f"},
+		"made executable":  {`chmod +x app; ./app -c true`, "app", "M app"},
+		"opened to write":  {`cat <>"$0"`, "$0", "M $0"},
+		"changed outside":  {`cat "$0"; echo >>"$0"`, "$0", "M $0"},
+		"not removed":      {`rmdir src; cat src/f`, "src/f", "M src/f"},
+		"not emptied":      {`touch src/f; rmdir src; test -e src/g; true`, "src/g", "A src/g"},
+		"made if missing":  {`test -f cfg || cp in cfg; cat cfg`, "cfg", "M cfg"},
+		"listed, and made": {`ls; test -f cfg || cp in cfg; cat cfg in`, "in", "M in"},
+		"listed, and gone": {`ls; cat app in >/dev/null; rm -f app`, "in", "M in"},
+	} {
+		for _, again := range []bool{false, true} {
+			t.Run(name+"/again="+strconv.FormatBool(again), func(t *testing.T) {
+				c, outside := scriptWithApp(t, test.script)
+				w := startWatch(t, c)
+				w.expect("ran 0")
+				if again { // which is a replay, if the result was stored
+					w.stop()
+					check(t, errors.Join(os.RemoveAll(w.path("posts")), os.RemoveAll(w.path("cfg"))))
+					w = startWatch(t, c)
+					w.next(w.events)
+				}
+				w.save(strings.ReplaceAll(test.edit, "$0", outside), "edited")
+				w.expect("again: " + strings.ReplaceAll(test.want, "$0", outside))
+			})
+		}
 	}
-	w.expect("restart: M in")
+}
+
+// scriptWithApp adds src/f, a copy of the shell called app, and a file outside the root, which is $0.
+func scriptWithApp(t *testing.T, script string) (c Command, outside string) {
+	c, outside = tracedScript(t, script, "src/f"), filepath.Join(fspath.Real(t.TempDir()), "db")
+	c.Args = append(c.Args, outside)
+	write(t, outside, "1\n")
+	shell, err := os.ReadFile("/bin/sh")
+	check(t, err)
+	write(t, filepath.Join(c.Dir, "app"), string(shell))
+	return c, outside
+}
+
+func TestWatchRestartsAServerForWhatItBothChangesAndUses(t *testing.T) {
+	for script, edit := range map[string]string{
+		`text=$(tr a-z A-Z <in); echo "$text" >in`: "in",
+		`touch in; test -s in; cat in`:             "in",
+		`chmod +x app; ./app -c true`:              "app",
+		`cat <>"$0"`:                               "$0",
+		`rmdir src; cat src/f`:                     "src/f",
+	} {
+		t.Run(script, func(t *testing.T) {
+			c, outside := scriptWithApp(t, "{ "+script+"; } >/dev/null; echo up; sleep 600")
+			edit := strings.ReplaceAll(edit, "$0", outside)
+			w := startWatch(t, c)
+			w.prints("up")
+			// The file counts again a moment after it is closed, and nothing tells when that is.
+			for i := 0; len(w.events) == 0 && i < 3000; i++ {
+				w.save(edit, strconv.Itoa(i))
+				time.Sleep(60 * time.Millisecond) // longer than a burst of saves
+			}
+			w.expect("restart: M " + edit)
+		})
+	}
+}
+
+func TestWatchLeavesOutWhatTheCommandOnlyWrites(t *testing.T) {
+	w := startWatch(t, tracedScript(t, `rm -r dist; mkdir dist; ls dist; cat in >out; cat out; echo >>log`, "dist/old", "out", "log"))
+	w.expect("ran 0")
+	for _, name := range []string{"dist/new", "out", "log", "in"} {
+		w.save(name, "edited")
+	}
+	w.expect("again: M in")
 }

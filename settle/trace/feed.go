@@ -15,8 +15,8 @@ func NewFeed() (*Feed, error) {
 }
 
 // Take returns the news since the last call, oldest first. A path comes again when its
-// Use grows, and at each attempt to change one that the run has read. A change is here before
-// it is made, all else within 10 ms, and everything once [Process.Wait] has returned.
+// Use grows, and at each attempt to change one that the run has read, executed or listed.
+// A change is here before it is made, all else within 10 ms, and everything once [Process.Wait] has returned.
 func (f *Feed) Take() []Path { return f.take() }
 
 // Ready receives when there may be something to take.

@@ -39,6 +39,7 @@ type Inputs struct {
 
 	feed    *trace.Feed  // nil unless the command is traced
 	news    []trace.Path // taken from the feed, and not yet added
+	traced  []trace.Path // the report's, once the command has ended
 	whole   bool         // the feed has told of all that was read
 	started chan struct{}
 	began   time.Time // zero for a replay
@@ -89,14 +90,16 @@ func (in *Inputs) Starting() *trace.Feed {
 
 // Reported takes the trace, once the command has ended.
 func (in *Inputs) Reported(report *trace.Report) {
-	in.whole = !slices.ContainsFunc(report.Gaps, in.hidesReads)
+	in.traced, in.whole = report.Paths, !slices.ContainsFunc(report.Gaps, in.hidesReads)
 }
 
 // conclude adds what is known only once the run has ended.
 func (in *Inputs) conclude() {
 	in.takeNews()
 	in.addNews()
-	in.paths.Ended()
+	if in.paths.Ended(); in.whole { // or else another process may still be writing for the command
+		in.reclaim()
+	}
 	blind := in.addResult()
 	// The new trees come first, so that no moment is covered by neither.
 	running := len(in.trees)

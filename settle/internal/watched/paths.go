@@ -7,11 +7,14 @@ import (
 
 	"github.com/fsclock/fsclock/settle"
 	"github.com/fsclock/fsclock/settle/internal/disk"
+	"github.com/fsclock/fsclock/settle/internal/effect"
 	"github.com/fsclock/fsclock/settle/internal/fspath"
 	"github.com/fsclock/fsclock/settle/internal/question"
 	"github.com/fsclock/fsclock/settle/internal/witness"
 	"github.com/fsclock/fsclock/settle/trace"
 )
+
+const readOrRun = trace.Read | trace.Executed
 
 // addExecutable adds the program, and every place where another of its name might be found.
 func (in *Inputs) addExecutable() {
@@ -40,18 +43,48 @@ func (in *Inputs) takeNews() {
 	}
 	const replaced = trace.Created | trace.Removed | trace.Renamed | trace.Overwritten
 	for _, p := range in.feed.Take() {
-		if !p.Written() || p.Before.Mode.IsDir() && p.Use&replaced == 0 {
+		if !p.Written() || p.Before.Mode.IsDir() && (p.Use&replaced == 0 || in.cannotGo(p)) {
 			in.news = append(in.news, p)
 			continue
 		}
-		in.paths.Own(p.Name, p.Use&trace.Read != 0 && p.Before.Mode.IsRegular() && in.maybeSource(p.Name))
+		in.paths.Own(p.Name, p.Use&readOrRun != 0 && p.Before.Mode.IsRegular() && in.maybeSource(p.Name))
 	}
+}
+
+// cannotGo reports whether the command has tried to remove a folder that still holds something.
+func (in *Inputs) cannotGo(folder trace.Path) bool {
+	return folder.Use&(trace.Created|trace.Renamed) == 0 &&
+		slices.ContainsFunc(folder.Entries, func(e trace.Entry) bool { return !in.paths.Owns(disk.Join(folder.Name, e.Name)) })
 }
 
 // maybeSource reports whether a file that the command rewrites, as a formatter does, may be one that people edit.
 func (in *Inputs) maybeSource(path string) bool {
-	rel, inside := fspath.Below(in.Root, path)
-	return inside && !strings.Contains("/"+rel, "/.git/") && !in.waives(path)
+	return !strings.Contains("/"+fspath.Relative(in.Root, path), "/.git/") && !in.waives(path)
+}
+
+// reclaim has those of the command's own paths count that the next run would go by, as the report shows.
+// What it wrote counts as it left it, so none of this can set it off.
+func (in *Inputs) reclaim() {
+	for _, p := range in.traced {
+		if !p.Written() && in.paths.Owns(p.Name) {
+			in.news = append(in.news, p)
+		}
+	}
+	for _, p := range in.news {
+		in.paths.Disown(p.Name)
+	}
+	in.addNews()
+	for _, p := range in.traced {
+		switch isNew := !p.Before.Exists; {
+		case !p.Written() || !p.After.Exists || !in.paths.Owns(p.Name) || !in.maybeSource(p.Name):
+		case p.After.Mode.IsDir() && isNew: // the trace does not say what was looked for in it
+			in.paths.Share(p.Name)
+			in.paths.AddListing(in.ctx, p.Name, map[string]settle.Kind{})
+		case isNew && p.Use&trace.Revisited != 0, p.Use&trace.BuiltOn != 0 && p.Use&readOrRun != 0:
+			in.paths.Own(p.Name, true)
+		}
+	}
+	in.paths.Ended()
 }
 
 func (in *Inputs) addNews() {
@@ -60,7 +93,7 @@ func (in *Inputs) addNews() {
 			continue
 		}
 		seen, kind := witness.StateOf(p.Before), question.Entry
-		if seen.Kind == settle.File && p.Use&(trace.Read|trace.Executed) != 0 {
+		if seen.Kind == settle.File && p.Use&readOrRun != 0 {
 			kind = question.Bytes
 		} else if seen.Kind == settle.File && p.Use&trace.Statted != 0 {
 			kind = question.Stamp
@@ -87,6 +120,20 @@ func (in *Inputs) addResult() (blind bool) {
 	}
 	for _, file := range in.Record.Replaced {
 		in.paths.Own(disk.Join(in.Root, file.Path), file.Source)
+	}
+	// As in reclaim, a path counts if the run found nothing there, and so does what others put in its folders.
+	for _, file := range in.Record.After {
+		path, found := disk.Join(in.Root, file.Path), effect.Find(in.Record.Replaced, file.Path)
+		switch {
+		case !in.Record.Traced:
+		case file.Kind == settle.Dir && (found == nil || found.Kind == 0):
+			in.paths.Share(path)
+			in.paths.AddListing(in.ctx, path, nil)
+		case found != nil && found.Kind == 0:
+			in.paths.Own(path, true)
+		case file.Kind == settle.Dir && !found.Emptied && !found.Moved:
+			in.paths.Share(path)
+		}
 	}
 	in.paths.Ended()
 

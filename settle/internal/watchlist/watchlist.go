@@ -28,7 +28,7 @@ type List struct {
 	asker *question.Asker
 	folders
 	differing map[*folder]bool // those that may hold a Difference
-	own       map[string]bool  // what the command has written
+	own       map[string]bool  // what the command has written, and whether all below it is its own too
 	// rewriting holds the files that the command read and is now changing, and when
 	// to see if it has finished. That is zero until their folder is next stirred.
 	rewriting map[string]time.Time
@@ -137,8 +137,17 @@ func (l *List) Own(path string, source bool) {
 	}
 }
 
-// Owns reports whether the command has written a path, or a folder above it.
+// Share has what others put in one of the command's folders count.
+func (l *List) Share(folder string) { l.own[folder] = false }
+
+// Disown says that the command's attempt to write a path came to nothing.
+func (l *List) Disown(path string) { delete(l.own, path) }
+
+// Owns reports whether the command has written a path, or a folder above it that is not shared.
 func (l *List) Owns(path string) bool {
+	if _, written := l.own[path]; written {
+		return true
+	}
 	for above := ""; path != above; path, above = fspath.Dir(path), path {
 		if l.own[path] {
 			return true
@@ -161,6 +170,11 @@ func (l *List) takeBack(path string) {
 	delete(l.rewriting, path)
 	delete(l.own, path)
 	l.Add(path, question.Bytes, nil)
+	// If the command made or removed it, that is no change to the listing.
+	if dir, name := fspath.Split(path); l.folder(dir).listing != nil {
+		listing, kind := l.folder(dir).listing, l.look(path, question.Entry).Kind
+		listing.was[name], listing.now[name] = kind, kind
+	}
 }
 
 func (l *List) writers(path string) disk.Writers {

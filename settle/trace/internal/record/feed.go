@@ -21,9 +21,9 @@ type feed struct {
 // Feed has each path sent to w as its use grows.
 func (r *Recorder) Feed(w io.Writer) { r.feed.to = w }
 
-// tell queues a node, if there is news of it.
+// tell queues a node, if there is news of it, or may be: a look at a file that was built on may be its first read.
 func (r *Recorder) tell(n *node, news bool) {
-	if r.feed.to == nil || !news || n.special {
+	if r.feed.to == nil || n.special || !news && (n.use|n.later)&(wire.BuiltOn|wire.Read|wire.Executed) != wire.BuiltOn {
 		return
 	}
 	if r.feed.pending = append(r.feed.pending, n); len(r.feed.pending) == 1 {
@@ -37,10 +37,8 @@ func (r *Recorder) tell(n *node, news bool) {
 
 // tellChange does not wait, or the caller might see the change and take it for someone else's.
 func (r *Recorder) tellChange(n *node, first bool) {
-	if r.feed.to != nil && (first || n.use&wire.Read != 0) {
-		r.feed.pending = append(r.feed.pending, n)
-		r.flushFeed()
-	}
+	r.tell(n, first || n.use&(wire.Read|wire.Executed|wire.Listed) != 0)
+	r.flushFeed()
 }
 
 func (r *Recorder) flushFeed() {
@@ -49,6 +47,9 @@ func (r *Recorder) flushFeed() {
 	}
 	var w wire.Writer
 	for _, n := range r.feed.pending {
+		if n.use&(wire.BuiltOn|wire.Appended) == wire.BuiltOn {
+			n.use |= n.later & (wire.Read | wire.Executed) // as judge would, at the end
+		}
 		writeNode(&w, n, &n.before)
 	}
 	w.End()
