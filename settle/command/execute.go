@@ -3,6 +3,7 @@ package command
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -23,6 +24,8 @@ type execution struct {
 	value   result
 	scope   *outputs.Scope   // nil if there are no outputs
 	capture *outputs.Capture // likewise
+	// declared is what the inputs of an untraced run were before it.
+	declared []*settle.Snapshot
 
 	started bool
 	wrote   [2]bool // to stdout, to stderr
@@ -64,11 +67,26 @@ func (s *Session) do(task *cache.Task) (result, error) {
 		e.run()
 	}
 	if e.capture != nil {
-		e.capture.End(!backstage.OfTask(task).InputChanged())
+		e.capture.End(e.fateOfInputs())
 	}
 	e.judge()
-	e.task, e.scope, e.capture = nil, nil, nil // the result may wait a long time for its turn
+	e.task, e.scope, e.capture, e.declared = nil, nil, nil, nil // the result may wait a long time for its turn
 	return e.value, publicError(e.err)
+}
+
+// fateOfInputs looks at the declared inputs again only if one has changed.
+func (e *execution) fateOfInputs() outputs.Inputs {
+	if e.session.caching() && !backstage.OfTask(e.task).InputChanged() {
+		return outputs.Held
+	}
+	for _, snapshot := range e.declared {
+		for entry := range snapshot.All() {
+			if now, err := os.Lstat(e.session.root.abs(entry.Path)); entry.Size > 0 && (err != nil || now.Size() == 0) {
+				return outputs.Lost
+			}
+		}
+	}
+	return outputs.Changed
 }
 
 func (e *execution) traced() bool { return e.session.tracing != nil && e.session.caching() }
@@ -139,6 +157,7 @@ func (e *execution) observe() error {
 	if err != nil {
 		return err
 	}
+	e.declared = snapshots
 	inputs.Timed = func() (bool, []string) {
 		if e.value.outputs.Basis == effect.Fresh {
 			return false, nil

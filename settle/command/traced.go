@@ -45,7 +45,7 @@ func (e *execution) observeTraced() error {
 	}
 
 	heard, unheard := witness.Hear(e.witnessed(), report)
-	e.value.outputs, err = e.capture.CollectTraced(e.task.Context(), heard.Changes, heard.Record)
+	e.value.outputs, err = e.capture.CollectTraced(e.task.Context(), heard.Changes, heard.Record, heard.Overwritten)
 	e.value.unmatched = append(e.value.unmatched, e.declarations("-o", e.Outputs, e.capture.Unmatched)...)
 	if changed, ok := errors.AsType[*witness.ChangedError](unheard); ok {
 		task.Changed(changed.Path)
@@ -79,19 +79,20 @@ func (e *execution) observeTraced() error {
 func (e *execution) witnessed() witness.Run {
 	s := e.session
 	run := witness.Run{
-		Places:    s.tracing.places(),
-		Asker:     backstage.OfTask(e.task).Asker(),
-		ByContent: len(e.Inputs) > 0 || e.Pure,
-		Declares:  len(e.Inputs)+len(e.Outputs) > 0,
-		Stands:    s.tree.Stands,
-		Subjects:  e.files(),
-		NoRestore: e.batch != nil,
-		Declared:  e.scope.Covers,
-		Unstored:  e.unstored().Covers,
-		Own:       s.tree.Wrote,
-		Earlier:   e.scope.Written(),
-		Knows:     s.tree.Knows,
-		IsStream:  s.screen.isRedirectedTo,
+		Places:     s.tracing.places(),
+		Asker:      backstage.OfTask(e.task).Asker(),
+		ByContent:  len(e.Inputs) > 0 || e.Pure,
+		Declares:   len(e.Inputs)+len(e.Outputs) > 0,
+		Stands:     s.tree.Stands,
+		Subjects:   e.files(),
+		NoRestore:  e.batch != nil,
+		Declared:   e.scope.Covers,
+		Unstored:   e.unstored().Covers,
+		Own:        s.tree.Wrote,
+		Earlier:    e.scope.Written(),
+		Disposable: s.tree.Owns,
+		Knows:      s.tree.Knows,
+		IsStream:   s.screen.isRedirectedTo,
 		Named: func(path string) bool {
 			return slices.ContainsFunc(s.environment.Unkeyed(), func(v environ.Variable) bool { return fspath.Real(s.root.abs(v.Value)) == path })
 		},

@@ -48,7 +48,7 @@ type Record struct {
 	Declared string
 	// Leftovers is a digest of what earlier runs for the same file of `each` wrote, and this one left alone.
 	Leftovers string
-	// Consumed says that a traced run removed or emptied someone's file, whose only copy may now be an output.
+	// Consumed says that an output may be the only copy of someone's file. Such a record only ever stands.
 	Consumed bool
 
 	// SetgidHere is Setgid for the root in which the record is to be used. It is not stored.

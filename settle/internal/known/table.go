@@ -106,4 +106,4 @@ const DependencyFolders = "node_modules .venv venv site-packages vendor .yarn .g
 
 // Settings match the names of the files from which tools take their settings. In a batch, such a file
 // counts for all the others even under -i {}.
-const Settings = ".* *config* *.conf.* *.cfg *.ini package.json pyproject.toml Cargo.toml conftest.py"
+const Settings = ".* *config* conf.* *.conf.* *.cfg *.ini package.json pyproject.toml Cargo.toml conftest.py"

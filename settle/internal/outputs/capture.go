@@ -16,6 +16,7 @@ import (
 	"github.com/fsclock/fsclock/settle/internal/disk"
 	"github.com/fsclock/fsclock/settle/internal/effect"
 	"github.com/fsclock/fsclock/settle/internal/fspath"
+	"github.com/fsclock/fsclock/settle/internal/glob"
 	"github.com/fsclock/fsclock/settle/internal/known"
 	"github.com/fsclock/fsclock/settle/internal/ledger"
 )
@@ -75,8 +76,8 @@ func (s *Scope) repositories(files []effect.File) (map[string]disk.Stat, error) 
 			visited[folder] = true
 		}
 	}
-	for _, glob := range s.Globs {
-		lookAbove(glob + "/")
+	for _, text := range s.Globs {
+		lookAbove(text + "/")
 	}
 	for _, file := range files {
 		lookAbove(file.Path)
@@ -121,7 +122,7 @@ func (c *Capture) Collect(ctx context.Context, depfile string) (effect.Record, e
 		return effect.Record{}, err
 	}
 	c.forgetOwnFolders(after, written)
-	c.deeds = c.deedsOf(&record)
+	c.noteDeeds(&record)
 	if err := c.checkRestorable(after); err != nil {
 		return effect.Record{}, err
 	}
@@ -256,32 +257,46 @@ func (s *Scope) above(files []effect.File, isOutput func(path string) bool) (fol
 	return folders, err
 }
 
-// deedsOf works out the command's title to each path that the run changed.
-func (c *Capture) deedsOf(record *effect.Record) map[string]ledger.Deed {
+// noteDeeds works out the command's title to each path that the run changed.
+func (c *Capture) noteDeeds(record *effect.Record) {
 	tree, deeds := c.scope.tree, map[string]ledger.Deed{}
-	created := ledger.Own
-	if slices.ContainsFunc(record.Replaced, func(was effect.File) bool {
-		return was.Kind != settle.Dir && tree.title(&was) == ledger.Foreign && effect.Find(record.After, was.Path) == nil
-	}) {
-		created = ledger.Derived
+	overwritten := map[settle.Digest]bool{}
+	for _, was := range record.Replaced {
+		if was.Kind != settle.Dir && !tree.title(&was).IsOwn() {
+			record.Consumed = record.Consumed || effect.Find(record.After, was.Path) == nil
+			overwritten[was.Digest] = true
+		}
 	}
 	for was, now := range effect.Pair(c.before, record.After) {
 		switch {
 		case now == nil:
 			deeds[was.Path] = ledger.Deed{}
 		case was == nil:
-			deeds[now.Path] = ledger.Deed{State: now.State, Title: created}
+			deeds[now.Path] = ledger.Deed{State: now.State, Title: ledger.Own}
 		case !now.Kept:
 			title := c.scope.titleOver(was)
-			if title == ledger.Own && created == ledger.Derived {
-				title = created
-			} else if title == ledger.Own && c.scope.tree.startsWith(now, was) {
+			if title == ledger.Own && c.scope.tree.startsWith(now, was) {
 				title = ledger.Extended
 			}
 			deeds[now.Path] = ledger.Deed{State: now.State, Title: title}
 		}
 	}
-	return deeds
+	c.deeds = deeds
+	c.consume(record, overwritten)
+}
+
+// consume keeps the outputs from being the command's own if they may hold the only copy of
+// someone's file: one that the run removed, or one whose earlier content is now in a backup.
+func (c *Capture) consume(record *effect.Record, overwritten map[settle.Digest]bool) {
+	isBackup := func(file effect.File) bool { return !file.Found && file.Size > 0 && overwritten[file.Digest] }
+	if record.Consumed = record.Consumed || slices.ContainsFunc(record.After, isBackup); !record.Consumed {
+		return
+	}
+	for path, held := range c.deeds {
+		if held.Title.IsOwn() {
+			c.deeds[path] = ledger.Deed{State: held.State, Title: ledger.Derived}
+		}
+	}
 }
 
 // titleOver is the command's title to what it writes in place of a file.
@@ -348,11 +363,21 @@ func (c *Capture) Variant(record effect.Record) string {
 	return fmt.Sprintf("%.8x", sumOf(found))
 }
 
-// End enters what was collected in the ledger. If the run's inputs changed under
-// it, the command may have moved one among the outputs, so nothing new is its own.
-func (c *Capture) End(inputsHeld bool) {
+// Inputs is what became of a run's inputs, as far as can be told with no trace.
+type Inputs uint8
+
+const (
+	Held Inputs = iota
+	// Changed ones may have been copied among the outputs, so nothing new is the command's own.
+	Changed
+	// Lost ones are gone or empty, so nothing that it wrote is.
+	Lost
+)
+
+// End enters what was collected in the ledger.
+func (c *Capture) End(inputs Inputs) {
 	for path, held := range c.deeds {
-		if !inputsHeld && held.Title == ledger.Own && effect.Find(c.before, path) == nil {
+		if held.Title.IsOwn() && (inputs == Lost || inputs == Changed && effect.Find(c.before, path) == nil) {
 			held.Title = ledger.Derived
 		}
 		held.For = ledger.SubjectOf(c.scope.File)
@@ -366,5 +391,16 @@ func (s *Scope) clean(ctx context.Context, present []effect.File) (left []effect
 	if err != nil {
 		return nil, err
 	}
-	return s.tree.writer.Clean(ctx, root, present)
+	// No clean touches a .git, and a repository without its files would pass for a whole one.
+	repositories, err := s.tree.Scope(Declaration{Globs: []string{"**"}}).repositories(present)
+	var whole glob.Set
+	for git := range repositories {
+		whole.Add(path.Dir(git))
+	}
+	inRepository := func(file effect.File) bool { return whole.Covers(file.Path) }
+	spared := slices.DeleteFunc(slices.Clone(present), func(file effect.File) bool { return !inRepository(file) })
+	if err == nil {
+		left, err = s.tree.writer.Clean(ctx, root, slices.DeleteFunc(present, inRepository))
+	}
+	return sortedSet(append(left, spared...)), err
 }

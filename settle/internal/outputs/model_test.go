@@ -120,7 +120,7 @@ func (m *machine) run(version int, clean bool) (hit bool, err error) {
 	}
 	m.capturing = true
 	capture, err := scope.Begin(ctx, false)
-	defer capture.End(true)
+	defer capture.End(Held)
 	if err != nil {
 		return false, err
 	}

@@ -86,7 +86,7 @@ func (b *bench) files() map[string]string {
 func (b *bench) run(set *Scope, command func()) effect.Record {
 	capture, err := set.Begin(b.Context(), false)
 	b.check(err)
-	defer capture.End(true)
+	defer capture.End(Held)
 	command()
 	record, err := capture.Collect(b.Context(), "")
 	b.check(err)
@@ -280,10 +280,10 @@ func TestRunsExcludeEachOtherByWhatTheyWrite(t *testing.T) {
 		b.write("out/x.a", "one")
 		b.write("out/x.b", "two")
 		_, secondErr := second.Collect(t.Context(), "")
-		second.End(true)
+		second.End(Held)
 		b.check(other.Close()) // the first must learn of a run that came and went
 		_, firstErr := first.Collect(t.Context(), "")
-		first.End(true)
+		first.End(Held)
 		if (firstErr == nil) != test.alone || (secondErr == nil) != test.alone {
 			t.Errorf("%+v: %v; %v", test, firstErr, secondErr)
 		}

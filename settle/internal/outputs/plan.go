@@ -3,6 +3,7 @@ package outputs
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -26,6 +27,9 @@ type Plan struct {
 func (s *Scope) Plan(ctx context.Context, record effect.Record) (Plan, error) {
 	record.SetgidHere = s.tree.isSetgid()
 	plan, err := s.plan(ctx, record)
+	if written, removed := plan.Steps(); record.Consumed && written+removed > 0 {
+		return Plan{}, errors.New("it took the place of someone's file, which a restore that failed would lose")
+	}
 	if err == nil {
 		err = plan.addStamps()
 	}
@@ -142,6 +146,9 @@ func (p *Plan) step(now, left *effect.File) error {
 	}
 	// No rename puts a folder in a file's place, or a file in a folder's.
 	if now != nil && (left == nil || (now.Kind == settle.Dir) != (left.Kind == settle.Dir)) {
+		if now.Kind != settle.Dir && !p.scope.tree.title(now).IsOwn() { // if the restore then failed, the command would run without it
+			return fmt.Errorf("it would remove %s, which is not the command's own", now.Path)
+		}
 		p.Remove, now = append(p.Remove, *now), nil
 	}
 	if left == nil {

@@ -107,6 +107,9 @@ func (s *Scope) leftovers(ctx context.Context, record *effect.Record) string {
 // HasWritten reports whether the command wrote anything in an earlier process.
 func (t *Tree) HasWritten() bool { return !t.ledger.WasEmpty() }
 
+// Owns reports whether, when this process first ran the command, a clean would have removed a path.
+func (t *Tree) Owns(path string) bool { return t.held[path].IsOwn() }
+
 // Knows reports whether the command has written a path at any time.
 func (t *Tree) Knows(path string) bool { return t.ledger.Has(path) }
 
@@ -135,9 +138,9 @@ func (t *Tree) writtenBy(rival claim.Rival) map[string]bool {
 	return paths
 }
 
-// CollectTraced is Collect for the changes that a trace lists, sorted by path. It
-// completes a record that says what the run built on, went by and consumed.
-func (c *Capture) CollectTraced(ctx context.Context, changes []Change, record effect.Record) (effect.Record, error) {
+// CollectTraced is Collect for the changes that a trace lists, sorted by path. It completes a record that
+// says what the run built on, went by and consumed. Overwritten has the earlier contents of others' files.
+func (c *Capture) CollectTraced(ctx context.Context, changes []Change, record effect.Record, overwritten map[settle.Digest]bool) (effect.Record, error) {
 	record.Traced, record.Umask = true, effect.Umask()
 	c.deeds = map[string]ledger.Deed{}
 	var written []string
@@ -149,7 +152,7 @@ func (c *Capture) CollectTraced(ctx context.Context, changes []Change, record ef
 			failure = err
 			continue
 		}
-		c.deeds[change.Path] = ledger.Deed{State: left.State, Title: c.titleAfter(change, left, record.Consumed)}
+		c.deeds[change.Path] = ledger.Deed{State: left.State, Title: c.titleAfter(change, left)}
 		if change.Existed {
 			c.before = append(c.before, effect.File{Path: change.Path})
 		}
@@ -177,6 +180,7 @@ func (c *Capture) CollectTraced(ctx context.Context, changes []Change, record ef
 			written = append(written, change.Path)
 		}
 	}
+	c.consume(&record, overwritten)
 	declared, unmatched, err := c.scope.scan(ctx)
 	if err := errors.Join(failure, err, c.CheckAlone(written)); err != nil {
 		return effect.Record{}, err
@@ -228,14 +232,14 @@ func fileOf(change Change) effect.File {
 	return found
 }
 
-func (c *Capture) titleAfter(change Change, left effect.File, consumed bool) ledger.Title {
+func (c *Capture) titleAfter(change Change, left effect.File) ledger.Title {
 	read := change.Saw == SawContent
 	switch was := c.scope.tree.held[change.Path]; {
 	case left.Kind == 0:
 		return ledger.Foreign
 	case change.Existed && was == ledger.Foreign && (read || left.Kind == settle.Dir):
 		return ledger.Foreign // as a formatter leaves a source
-	case consumed || change.Existed && !was.IsOwn():
+	case change.Existed && !was.IsOwn():
 		return ledger.Derived
 	case read:
 		return ledger.Extended

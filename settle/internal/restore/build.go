@@ -55,7 +55,7 @@ func (r *restorer) create(step *Step, at string) error {
 	}
 	// A power cut can empty a file that was not synced. That costs an own output
 	// only a run, but someone's source would be gone.
-	if err == nil && (r.created != ledger.Own || step.Old != nil && r.job.TitleOver(step.Old) != ledger.Own) {
+	if err == nil && step.Old != nil && r.job.TitleOver(step.Old) != ledger.Own {
 		err = to.Sync()
 	}
 	if err := errors.Join(err, to.Close()); err != nil {

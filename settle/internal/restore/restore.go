@@ -26,20 +26,16 @@ type restorer struct {
 	root    disk.Dir
 	sites   *sites
 	stamper *stamper
-	created ledger.Title // to a file that is written where nothing was
-	checked string       // the last path whose parents were found to be real folders
+	checked string // the last path whose parents were found to be real folders
 }
 
 // Restore does a job, with up to that many goroutines.
 func (w *Writer) Restore(ctx context.Context, root disk.Dir, workers int, job *Job) error {
-	r := &restorer{ctx: ctx, writer: w, job: job, root: root, created: ledger.Own}
+	r := &restorer{ctx: ctx, writer: w, job: job, root: root}
 	r.stamper = newStamper(w, root, job.Record)
 	r.sites = &sites{job: job, root: root, whole: len(job.Files) > 1, byPath: map[string]*site{}}
 	if len(job.Folders)+len(job.Files)+len(job.Links) > 0 {
 		r.sites.staging = w.openStaging(root)
-	}
-	if job.Record.Consumed || consumes(job.Record) {
-		r.created = ledger.Derived
 	}
 	err := r.carryOut(workers)
 	if err != nil {
@@ -206,11 +202,9 @@ func (r *restorer) finishFolders() error {
 
 // enter puts a step that has been taken in the ledger.
 func (r *restorer) enter(done *Step) {
-	held := ledger.Deed{State: effect.State{Kind: done.Kind, Perm: done.got, Digest: done.Digest}, Title: r.created, For: r.job.For}
+	held := ledger.Deed{State: effect.State{Kind: done.Kind, Perm: done.got, Digest: done.Digest}, Title: ledger.Own, For: r.job.For}
 	if done.placed = true; done.Old != nil {
-		if title := r.job.TitleOver(done.Old); title != ledger.Own {
-			held.Title = title
-		}
+		held.Title = r.job.TitleOver(done.Old)
 	}
 	r.writer.Ledger.Set(done.Path, held)
 }
@@ -289,13 +283,6 @@ func (r *restorer) expect(path string, want *effect.File) error {
 		return InTheWay(path)
 	}
 	return err
-}
-
-// consumes reports whether the run removed someone's file. What it wrote may be the only copy of that.
-func consumes(record *effect.Record) bool {
-	return slices.ContainsFunc(record.Replaced, func(file effect.File) bool {
-		return file.Kind != settle.Dir && file.Kind != 0 && !file.Unread && effect.Find(record.After, file.Path) == nil
-	})
 }
 
 // InTheWay is the error for a path that holds what may be someone's work.

@@ -2,6 +2,7 @@ package witness
 
 import (
 	"io/fs"
+	"path"
 	"slices"
 	"time"
 
@@ -54,7 +55,12 @@ func (h *hearing) isLandmark(a *access) bool {
 // sawTimeOf reports whether the run may have gone by a folder's own time, as make does by a prerequisite's.
 func (h *hearing) sawTimeOf(a *access) bool {
 	return a.Before.Mode.IsDir() && a.Use&trace.Statted != 0 && !h.isLandmark(a) &&
-		!inRepository(a.Name) && !h.touched[a.Name] && !h.leadsToWaived(a.Name) && !h.remade[a.rel]
+		!h.touched[a.Name] && !h.remade[a.rel] && !h.mayHoldWaived(a)
+}
+
+// mayHoldWaived reports whether files that do not count may come and go in a folder. In .git, its locks do.
+func (h *hearing) mayHoldWaived(a *access) bool {
+	return path.Base(a.Name) == ".git" || h.leadsToWaived(a.Name) || a.rel != "" && (h.ignored.Reaches(a.rel) || h.reserved.Reaches(a.rel))
 }
 
 func (h *hearing) folder(a *access) {

@@ -20,6 +20,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fsclock/fsclock/settle"
 	"github.com/fsclock/fsclock/settle/internal/effect"
 	"github.com/fsclock/fsclock/settle/internal/fspath"
 	"github.com/fsclock/fsclock/settle/internal/known"
@@ -44,11 +45,12 @@ type Run struct {
 	// An unsettled path is then no error, but an answer that never holds.
 	NoRestore bool
 
-	Declared func(path string) bool // by -o
-	Unstored func(path string) bool // by -o '!GLOB'
-	Own      func(path string) bool // the command had written it before this run
-	Knows    func(path string) bool // it has at some time, whoever changed it since
-	Earlier  iter.Seq[string]       // the paths that it knows, of those that are this file's in `each`
+	Declared   func(path string) bool // by -o
+	Unstored   func(path string) bool // by -o '!GLOB'
+	Own        func(path string) bool // the command had written it before this run
+	Disposable func(path string) bool // and it cannot be the only copy of someone's file
+	Knows      func(path string) bool // it has at some time, whoever changed it since
+	Earlier    iter.Seq[string]       // the paths that it knows, of those that are this file's in `each`
 	// Sibling is nil but in `each`. Unlike that of Places, it knows of the runs that are under way.
 	Sibling func(path string) bool
 	// Named reports whether an unkeyed variable holds an absolute path.
@@ -63,6 +65,8 @@ type Testimony struct {
 	Changes []outputs.Change
 	// Record has the Basis, BuiltOn, Strict and Consumed.
 	effect.Record
+	// Overwritten has what others' files held before the run read and changed them.
+	Overwritten map[settle.Digest]bool
 	// Unrestored lists the files in the root that it wrote, and that are no outputs.
 	Unrestored []string
 	// Read lists the files in the root that the run read and did not write.
@@ -121,6 +125,7 @@ type access struct {
 func Hear(run Run, report *trace.Report) (Testimony, error) {
 	h := &hearing{Run: run, byName: make(map[string]*access, len(report.Paths)), asked: map[question.Question]bool{}}
 	h.Opened, h.touched, h.missing = map[string]bool{}, map[string]bool{}, map[string]bool{}
+	h.Overwritten = map[settle.Digest]bool{}
 	h.gather(report)
 	h.findRemade()
 	h.judgeBasis()
@@ -167,7 +172,7 @@ func (h *hearing) gather(report *trace.Report) {
 		if a.rel != "" && a.Use&trace.Absent != 0 {
 			h.missing[a.rel] = true
 		}
-		h.Consumed = h.Consumed || h.consumed(&a)
+		h.noteLoss(&a)
 		if h.waived(&a) {
 			continue
 		}

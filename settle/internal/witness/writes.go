@@ -70,11 +70,17 @@ func (h *hearing) findRemade() {
 	}
 }
 
-// consumed reports whether the run read someone's file, and then removed, renamed or emptied it.
-func (h *hearing) consumed(a *access) bool {
-	lost := a.Use&trace.Removed != 0 || a.Written() && a.Before.Size > 0 && a.After.Size == 0
+// noteLoss notes someone's file that the run read, and then removed, renamed, emptied or wrote over.
+func (h *hearing) noteLoss(a *access) {
 	hadContent := a.wasRead() || a.Before.Mode.Type() == fs.ModeSymlink && a.Use&trace.Followed != 0
-	return lost && hadContent && (a.rel == "" && !h.waivedOutside(a.Name) || a.rel != "" && !inRepository(a.rel) && !h.Own(a.rel))
+	if !a.Written() || !hadContent || inRepository(a.Name) || h.Disposable(a.rel) || a.rel == "" && h.waivedOutside(a.Name) {
+		return
+	}
+	if a.Use&trace.Removed != 0 || a.Before.Size > 0 && a.After.Size == 0 {
+		h.Consumed = true
+	} else if a.Sum != nil && a.Use&trace.Overwritten != 0 {
+		h.Overwritten[*a.Sum] = true
+	}
 }
 
 // leftOutside notes a write that no restore may repeat.
