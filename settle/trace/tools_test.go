@@ -30,6 +30,7 @@ func TestAgreesWithStrace(t *testing.T) {
 		{"tar gzip", "ln -s ../file sub/link", "tar czf a.tgz sub file && mkdir x && tar xzf a.tgz -C x && cp -a x y && rm -r x"},
 	} {
 		t.Run(c.tools, func(t *testing.T) {
+			t.Parallel()
 			if (c.tools == "go" || c.tools == "cargo cc") && !effort.Deep() {
 				t.Skip("built only with SETTLE_TEST_DEEP, for speed")
 			}

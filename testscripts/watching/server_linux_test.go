@@ -134,6 +134,7 @@ func TestTheServerOutlastsBadRequests(t *testing.T) {
 }
 
 func TestAnIdleServerNeverWakes(t *testing.T) {
+	t.Parallel()
 	if testing.Short() {
 		t.Skip("it takes seconds")
 	}
@@ -162,6 +163,7 @@ func TestAnIdleServerNeverWakes(t *testing.T) {
 
 // TestAnswersHoldWhateverBefallsTheServer compares with a twin tree, since reading the watched one would fire its watches.
 func TestAnswersHoldWhateverBefallsTheServer(t *testing.T) {
+	t.Parallel()
 	w, twin := newWorld(t), newWorld(t)
 	w.serve("")
 	random := rand.New(rand.NewPCG(*seed, 0))

@@ -90,6 +90,7 @@ func TestAFailedWriteEndsTheCommand(t *testing.T) {
 }
 
 func TestABackgroundProcessDoesNotHangTheRun(t *testing.T) {
+	t.Parallel()
 	stdin, _ := pipe(t)
 	var stdout bytes.Buffer
 	exit, err := new(Supervisor).Run(self(t, "abandon", stdin, &stdout, io.Discard))

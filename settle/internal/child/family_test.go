@@ -22,6 +22,7 @@ func inBothModes(t *testing.T, script string, test func(*testing.T, Command)) {
 }
 
 func TestASignalReachesAnOrphanAndIsWaitedFor(t *testing.T) {
+	t.Parallel()
 	const worker = `trap 'exec >/dev/null 2>&1; sleep 0.3; touch ended; exit' TERM; echo; for i in $(seq 100); do sleep 0.05; done`
 	inBothModes(t, "( ("+worker+") & ); sleep 5", func(t *testing.T, c Command) {
 		s := new(Supervisor)
