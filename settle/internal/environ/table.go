@@ -1,7 +1,6 @@
 package environ
 
 import (
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -68,9 +67,5 @@ func withoutOptions(value, patterns string) string {
 }
 
 func matchesAny(patterns, word string) bool {
-	word = strings.ReplaceAll(word, "/", omitted) // an option may hold a path, and "*" stops at a slash
-	return slices.ContainsFunc(strings.Fields(patterns), func(pattern string) bool {
-		matched, _ := path.Match(pattern, word)
-		return matched
-	})
+	return known.Matches(patterns, strings.ReplaceAll(word, "/", omitted)) // an option may hold a path, and "*" stops at a slash
 }

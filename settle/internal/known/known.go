@@ -78,8 +78,11 @@ func lists(list, name string) bool {
 func IsPlaceholder(name string) bool { return lists(Placeholders, name) }
 
 // HoldsSettings reports whether a file's name matches one of Settings.
-func HoldsSettings(name string) bool {
-	for pattern := range strings.FieldsSeq(Settings) {
+func HoldsSettings(name string) bool { return Matches(Settings, name) }
+
+// Matches reports whether a name matches one of some patterns for path.Match, which blanks separate.
+func Matches(patterns, name string) bool {
+	for pattern := range strings.FieldsSeq(patterns) {
 		if matched, _ := path.Match(pattern, name); matched {
 			return true
 		}

@@ -75,10 +75,11 @@ func NewPlaces(s Surroundings) *Places {
 	sort(s.Reserve, &reserved)
 	p.ignored, p.reserved, p.outside = glob.NewSet(ignored), glob.NewSet(reserved), glob.NewSet(outside)
 	p.searched = sync.OnceValue(func() (folders []string) {
+		if s.KeysPath {
+			return nil
+		}
 		for _, folder := range filepath.SplitList(s.Getenv("PATH")) {
-			if !s.KeysPath {
-				folders = append(folders, fspath.Real(disk.Join(p.Root, cmp.Or(folder, "."))))
-			}
+			folders = append(folders, fspath.Real(disk.Join(p.Root, cmp.Or(folder, "."))))
 		}
 		return folders
 	})

@@ -12,6 +12,11 @@ import (
 	"github.com/fsclock/fsclock/settle/trace"
 )
 
+// sawContent reports whether the run learned what a file held, or where a symlink led.
+func (a *access) sawContent() bool {
+	return a.wasRead() || a.Before.Mode.Type() == fs.ModeSymlink && a.Use&trace.Followed != 0
+}
+
 // change notes an output, with what the run saw there first.
 func (h *hearing) change(a *access) {
 	change := outputs.Change{Path: a.rel, Existed: a.Before.Exists, Found: StateOf(a.Before), Left: StateOf(a.After)}
@@ -33,7 +38,7 @@ func (h *hearing) change(a *access) {
 	switch {
 	case a.wasRead() && a.Sum == nil:
 		h.fail(fmt.Errorf("cannot tell what %s held before the command changed it", a.rel))
-	case a.wasRead() || a.Before.Mode.Type() == fs.ModeSymlink && a.Use&trace.Followed != 0:
+	case a.sawContent():
 		change.Saw = outputs.SawContent
 	case a.Input() || listed || a.Before.Exists && !a.After.Exists:
 		change.Saw = outputs.SawKind
@@ -72,8 +77,7 @@ func (h *hearing) findRemade() {
 
 // noteLoss notes someone's file that the run read, and then removed, renamed, emptied or wrote over.
 func (h *hearing) noteLoss(a *access) {
-	hadContent := a.wasRead() || a.Before.Mode.Type() == fs.ModeSymlink && a.Use&trace.Followed != 0
-	if !a.Written() || !hadContent || inRepository(a.Name) || h.Disposable(a.rel) || a.rel == "" && h.waivedOutside(a.Name) {
+	if !a.Written() || !a.sawContent() || inRepository(a.Name) || h.Disposable(a.rel) || a.rel == "" && h.waivedOutside(a.Name) {
 		return
 	}
 	if a.Use&trace.Removed != 0 || a.Before.Size > 0 && a.After.Size == 0 {
