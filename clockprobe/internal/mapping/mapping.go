@@ -7,6 +7,8 @@ import (
 	"os"
 	"runtime/debug"
 	"sync"
+
+	"github.com/fsclock/fsclock/internal/mmap"
 )
 
 // A Mapping is a writable view of a whole file.
@@ -30,7 +32,7 @@ func Open(path string) (*Mapping, error) {
 		file.Close()
 		return nil, err
 	}
-	data, unmap, err := mapFile(file, int(info.Size()))
+	data, unmap, err := mmap.Shared(file.Fd(), int(info.Size()))
 	if err != nil {
 		file.Close()
 		return nil, fmt.Errorf("%w: mapping a file: %w", errors.ErrUnsupported, err)

@@ -2,12 +2,19 @@
 
 package disk
 
-// loadAndStore takes the steps of MappedStorer.StoreMapped on a mapped byte.
-func loadAndStore(mapped *byte, pause func() error) error {
-	loaded := *mapped
+import "github.com/fsclock/fsclock/internal/mmap"
+
+// storeMapped is MappedStorer.StoreMapped for a descriptor or handle.
+func storeMapped(fd uintptr, pause func() error) error {
+	page, unmap, err := mmap.Shared(fd, 1)
+	if err != nil {
+		return err
+	}
+	defer unmap()
+	loaded := page[0]
 	if err := pause(); err != nil {
 		return err
 	}
-	*mapped = loaded + 1
+	page[0] = loaded + 1
 	return pause()
 }

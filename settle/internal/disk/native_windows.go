@@ -44,6 +44,16 @@ type windowsFile struct {
 
 func (f *windowsFile) Stat() (Stat, error) { return f.handle.Stat() }
 
+var _ MappedStorer = (*windowsFile)(nil)
+
+func (f *windowsFile) StoreMapped(pause func() error) error {
+	return storeMapped(uintptr(f.handle), pause)
+}
+
+func (f *windowsFile) Touch(mtime time.Time) error {
+	return windows.SetFileTime(windows.Handle(f.handle), nil, nil, new(filetimeOf(mtime)))
+}
+
 // Writers opens the file again without sharing write access, which fails while
 // anyone has it open or mapped for writing. For that instant a writer's own open
 // fails, so this is for a file that is about to be read, not for every stat.

@@ -214,4 +214,8 @@ func (f posixFile) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+var _ MappedStorer = posixFile(0)
+
+func (f posixFile) StoreMapped(pause func() error) error { return storeMapped(uintptr(f), pause) }
+
 func (f posixFile) Close() error { return syscall.Close(int(f)) }

@@ -1,14 +1,13 @@
-package mapping
+package mmap
 
 import (
-	"os"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
 
-func mapFile(file *os.File, size int) (data []byte, unmap func() error, err error) {
-	section, err := windows.CreateFileMapping(windows.Handle(file.Fd()), nil, windows.PAGE_READWRITE, 0, 0, nil)
+func Shared(fd uintptr, size int) (data []byte, unmap func() error, err error) {
+	section, err := windows.CreateFileMapping(windows.Handle(fd), nil, windows.PAGE_READWRITE, 0, 0, nil)
 	if err != nil {
 		return nil, nil, err
 	}
