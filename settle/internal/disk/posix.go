@@ -3,6 +3,7 @@
 package disk
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -187,31 +188,23 @@ func (f posixFile) Read(p []byte) (int, error) {
 }
 
 func (f posixFile) ReadAt(p []byte, offset int64) (int, error) {
-	for done := 0; done < len(p); {
-		n, err := retry(func() (int, error) { return unix.Pread(int(f), p[done:], offset+int64(done)) })
-		if err != nil {
-			return done, err
-		}
-		if n == 0 {
-			return done, io.EOF
-		}
-		done += n
-	}
-	return len(p), nil
+	return moveAll(len(p), io.EOF, func(done int) (int, error) { return unix.Pread(int(f), p[done:], offset+int64(done)) })
 }
 
 func (f posixFile) Write(p []byte) (int, error) {
-	for done := 0; done < len(p); {
-		n, err := retry(func() (int, error) { return unix.Write(int(f), p[done:]) })
-		if err != nil {
-			return done, err
-		}
-		if n == 0 {
-			return done, io.ErrShortWrite
+	return moveAll(len(p), io.ErrShortWrite, func(done int) (int, error) { return unix.Write(int(f), p[done:]) })
+}
+
+// moveAll repeats a read or a write until size bytes have moved. If one moves none, it fails with ifStuck.
+func moveAll(size int, ifStuck error, move func(done int) (int, error)) (int, error) {
+	for done := 0; done < size; {
+		n, err := retry(func() (int, error) { return move(done) })
+		if err != nil || n == 0 {
+			return done, cmp.Or(err, ifStuck)
 		}
 		done += n
 	}
-	return len(p), nil
+	return size, nil
 }
 
 var _ MappedStorer = posixFile(0)

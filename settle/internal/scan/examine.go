@@ -90,11 +90,7 @@ func (x *examiner) reuses(at *place, settled *index.Stamp, now *disk.Stat) bool 
 
 // statAfresh stats a file as its mount's server has it, if there is one.
 func (x *examiner) statAfresh(at *place) (index.Stat, error) {
-	raw, err := at.dir.Lstat(at.name)
-	if err != nil {
-		return index.Stat{}, err
-	}
-	m, err := mountAt(x.rule, at.dir, at.name, raw.Device)
+	raw, m, err := lstat(x.rule, at.dir, at.name)
 	if err != nil {
 		return index.Stat{}, err
 	}

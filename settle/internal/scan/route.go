@@ -32,15 +32,15 @@ func (r *Route) Resolve(path string) (string, error) { return fspath.Resolve(r.r
 
 // Take adds one step, and returns its target if it is a symlink.
 func (r *Route) Take(path string) (target string, err error) {
-	step, taken := r.Steps[path]
-	if taken {
+	if step, taken := r.Steps[path]; taken {
 		return step.Target, nil
 	}
-	if step.Stat, step.Mount, err = lstat(r.rule, r.root, path); err == nil && index.KindOf(step.Stat.Mode) == index.Symlink {
-		step.Target, err = r.root.Readlink(path)
+	raw, m, err := lstat(r.rule, r.root, path)
+	if err == nil && index.KindOf(raw.Mode) == index.Symlink {
+		target, err = r.root.Readlink(path)
 	}
 	if err == nil {
-		r.Steps[path] = step
+		r.Steps[path] = Step{m.Stat(raw), m, target}
 	}
-	return step.Target, err
+	return target, err
 }

@@ -41,14 +41,9 @@ func mountAt(rule Rule, dir disk.Dir, name string, device uint64) (Mount, error)
 }
 
 // lstat describes an entry of dir and its mount.
-func lstat(rule Rule, dir disk.Dir, name string) (index.Stat, Mount, error) {
-	raw, err := dir.Lstat(name)
-	if err != nil {
-		return index.Stat{}, nil, err
+func lstat(rule Rule, dir disk.Dir, name string) (raw disk.Stat, m Mount, err error) {
+	if raw, err = dir.Lstat(name); err == nil {
+		m, err = mountAt(rule, dir, name, raw.Device)
 	}
-	m, err := mountAt(rule, dir, name, raw.Device)
-	if err != nil {
-		return index.Stat{}, nil, err
-	}
-	return m.Stat(raw), m, nil
+	return raw, m, err
 }
