@@ -87,25 +87,17 @@ func answer(yes bool) Answer {
 	return No
 }
 
-func (a Answer) String() string {
-	switch a {
-	case Yes:
-		return "yes"
-	case No:
-		return "no"
-	}
-	return "not measured"
-}
+func (a Answer) String() string { return nameOf(a, "not measured", "no", "yes") }
 
 // MarshalJSON gives true, false, or null for Unmeasured.
-func (a Answer) MarshalJSON() ([]byte, error) {
-	switch a {
-	case Yes:
-		return []byte("true"), nil
-	case No:
-		return []byte("false"), nil
+func (a Answer) MarshalJSON() ([]byte, error) { return []byte(nameOf(a, "null", "false", "true")), nil }
+
+// nameOf takes a value that is out of range for the zero value.
+func nameOf[T ~uint8](value T, names ...string) string {
+	if int(value) >= len(names) {
+		return names[0]
 	}
-	return []byte("null"), nil
+	return names[value]
 }
 
 // Rounding is how a mount fits a time to its resolution.
@@ -120,17 +112,7 @@ const (
 )
 
 func (r Rounding) String() string {
-	switch r {
-	case RoundingNone:
-		return "none"
-	case RoundingDown:
-		return "down"
-	case RoundingUp:
-		return "up"
-	case RoundingNearest:
-		return "nearest"
-	}
-	return Unmeasured.String()
+	return nameOf(r, Unmeasured.String(), "none", "down", "up", "nearest")
 }
 
 // A Sample is one write and the time that the mount gave it.

@@ -55,12 +55,6 @@ const (
 	FromMargin                    // the system clock less 10 minutes
 )
 
-func (s Source) String() string {
-	switch s {
-	case FromProbe:
-		return "a probe file"
-	case FromKernelClock:
-		return "the kernel's coarse clock"
-	}
-	return "the system clock less a margin"
-}
+var sourceTexts = [...]string{"a probe file", "the kernel's coarse clock", "the system clock less a margin"}
+
+func (s Source) String() string { return sourceTexts[min(s, FromMargin)] }

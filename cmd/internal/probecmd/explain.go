@@ -3,6 +3,7 @@ package probecmd
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -88,15 +89,7 @@ func (p *page) explanation(e clockprobe.Explanation) {
 
 // ruleNumber returns which of Start's three rules gives a verdict, or 0.
 func ruleNumber(verdict settle.Verdict) int {
-	switch verdict {
-	case settle.AfterSystemStart:
-		return 1
-	case settle.InProbeTick:
-		return 2
-	case settle.RecentWholeSecond:
-		return 3
-	}
-	return 0
+	return 1 + slices.Index([]settle.Verdict{settle.AfterSystemStart, settle.InProbeTick, settle.RecentWholeSecond}, verdict)
 }
 
 func describeVerdict(verdict settle.Verdict) string {
