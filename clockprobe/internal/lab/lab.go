@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"testing"
 )
 
@@ -65,13 +66,8 @@ func Attach(t testing.TB, point string, args ...string) (detach func()) {
 		t.Fatal(err)
 	}
 	Run(t, "mount", append(args, point)...)
-	attached := true
-	detach = func() {
-		if attached {
-			attached = false
-			Run(t, "umount", "--lazy", point)
-		}
-	}
+	var once sync.Once
+	detach = func() { once.Do(func() { Run(t, "umount", "--lazy", point) }) }
 	t.Cleanup(detach)
 	return detach
 }

@@ -119,8 +119,7 @@ func asUTF8(data []byte) io.Reader {
 
 // locate puts the line and the key in front of a decoder's error.
 func locate(path string, data []byte, err error) error {
-	var unknown *toml.StrictMissingError
-	if errors.As(err, &unknown) {
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		first := unknown.Errors[0]
 		line, _ := first.Position()
 		return fmt.Errorf("%s:%d: unknown key %q; %s", path, line, strings.Join(first.Key(), "."), knownKeys)

@@ -14,8 +14,7 @@ var (
 )
 
 // toolName guesses which tool a command runs: the first word that is no launcher, option or variable.
-func toolName(args []string) string {
-	words := args
+func toolName(words []string) string {
 	for len(words) > 0 {
 		word := words[0]
 		words = words[1:]

@@ -9,6 +9,7 @@ package vet
 import (
 	"fmt"
 	"go/types"
+	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/analysis"
@@ -77,7 +78,7 @@ func check(pass *analysis.Pass, reportDynamic bool) {
 		keyed := keyedFlags(graph, rule.keys)
 		for _, step := range rule.steps {
 			for _, found := range graph.findingsOf(step) {
-				if (found.Effect != unknown || reportDynamic) && (found.Effect != flags || !keyed[found.Flag]) {
+				if (found.Effect != unknown || reportDynamic) && (found.Effect != flags || !slices.Contains(keyed, found.Flag)) {
 					pass.Report(analysis.Diagnostic{Pos: step.pos, Category: string(found.Effect), Message: describe(rule.name, found)})
 				}
 			}

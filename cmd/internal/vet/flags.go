@@ -165,13 +165,8 @@ func isPlain(t types.Type, depth int) bool {
 }
 
 // keyedFlags returns the flags that some Key expressions may be made from.
-func keyedFlags(g *graph, keys []ast.Expr) map[string]bool {
-	keyed, seen := map[string]bool{}, map[types.Object]bool{}
-	note := func(names []string) {
-		for _, name := range names {
-			keyed[name] = true
-		}
-	}
+func keyedFlags(g *graph, keys []ast.Expr) (keyed []string) {
+	seen := map[types.Object]bool{}
 	var noteFields func(types.Type)
 	noteFields = func(t types.Type) {
 		if pointer, ok := t.Underlying().(*types.Pointer); ok {
@@ -179,7 +174,7 @@ func keyedFlags(g *graph, keys []ast.Expr) map[string]bool {
 		}
 		if whole, ok := t.Underlying().(*types.Struct); ok {
 			for field := range whole.Fields() {
-				if note(g.flags.heldBy(field)); !seen[field] {
+				if keyed = append(keyed, g.flags.heldBy(field)...); !seen[field] {
 					seen[field] = true
 					noteFields(field.Type())
 				}
@@ -188,10 +183,10 @@ func keyedFlags(g *graph, keys []ast.Expr) map[string]bool {
 	}
 	var visit func(ast.Node) bool
 	visit = func(n ast.Node) bool {
-		note(g.flags.readBy(n))
+		keyed = append(keyed, g.flags.readBy(n)...)
 		if selector, ok := n.(*ast.SelectorExpr); ok && g.flags.variable(selector.X) != nil {
 			// One field or method, not the whole struct.
-			note(g.flags.heldBy(g.flags.variable(selector.X)))
+			keyed = append(keyed, g.flags.heldBy(g.flags.variable(selector.X))...)
 			visit(selector.Sel)
 			return false
 		}
@@ -209,7 +204,7 @@ func keyedFlags(g *graph, keys []ast.Expr) map[string]bool {
 			}
 		case *types.Func:
 			for _, found := range g.node(object.Origin()).Findings {
-				keyed[found.Flag] = true
+				keyed = append(keyed, found.Flag)
 			}
 			if function := g.functions[object.Origin()]; function != nil {
 				ast.Inspect(function.Body, visit)

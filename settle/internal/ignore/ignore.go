@@ -34,9 +34,8 @@ func Open(fsys disk.FS, root string) (*Rules, error) {
 	defer dir.Close()
 
 	files := reader{dir}
-	given := abs
-	abs = files.resolve(abs)
-	tree, err := findWorkTree(fsys, files, given, abs)
+	physical := files.resolve(abs)
+	tree, err := findWorkTree(fsys, files, abs, physical)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +43,7 @@ func Open(fsys disk.FS, root string) (*Rules, error) {
 	if err != nil {
 		return nil, err
 	}
-	for name := range strings.SplitSeq(strings.TrimPrefix(withSlash(abs), tree.top), "/") {
+	for name := range strings.SplitSeq(strings.TrimPrefix(withSlash(physical), tree.top), "/") {
 		if name == "" {
 			continue
 		}

@@ -76,10 +76,8 @@ func (t *trackedPaths) search(path string, itself bool) bool {
 	if _, found := t.from(key[:len(path)]); found && itself {
 		return true
 	}
-	for _, folder := range t.unruled {
-		if bytes.HasPrefix(key, folder) {
-			return true
-		}
+	if slices.ContainsFunc(t.unruled, func(folder []byte) bool { return bytes.HasPrefix(key, folder) }) {
+		return true
 	}
 	after, _ := t.from(key)
 	if len(after) > 0 && bytes.HasPrefix(after[0], key) {

@@ -195,12 +195,8 @@ func (s *Snapshot) matched(pattern glob.Pattern) bool {
 		return found
 	}
 	// What a glob matches through a symlink is held under another path.
-	return slices.ContainsFunc(s.Links, func(link Link) bool {
-		_, inside := fspath.Below(prefix, link.Path)
-		return inside
-	}) || slices.ContainsFunc(s.TreesAt(prefix), func(tree *Folder) bool {
-		return tree.matchesAny(glob.Start([]glob.Pattern{rest}))
-	})
+	return slices.ContainsFunc(s.Links, func(link Link) bool { return fspath.Within(prefix, link.Path) }) ||
+		slices.ContainsFunc(s.TreesAt(prefix), func(tree *Folder) bool { return tree.matchesAny(glob.Start([]glob.Pattern{rest})) })
 }
 
 // Unsettled visits the stats that the scan took and could not settle.

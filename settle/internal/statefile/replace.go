@@ -1,6 +1,7 @@
 package statefile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -67,10 +68,7 @@ func replace(dir disk.Dir, name string, durable bool, fill func(io.Writer) error
 	if err = fill(file); err == nil && durable {
 		err = file.Sync()
 	}
-	if closeErr := file.Close(); err == nil {
-		err = closeErr
-	}
-	if err != nil {
+	if err = cmp.Or(err, file.Close()); err != nil {
 		dir.Remove(temp)
 		return err
 	}
