@@ -199,9 +199,13 @@ func (j job) owners() owners {
 		}
 		owners[name] = file
 	}
+	named := map[string]bool{} // such as the tool's own script
+	for _, arg := range j.Args {
+		named[path.Clean(arg[strings.IndexByte(arg, '=')+1:])] = true
+	}
 	for _, file := range j.batch {
 		one := job{Command: j.Command, file: file}
-		if !known.HoldsSettings(path.Base(file)) {
+		if !known.HoldsSettings(path.Base(file)) && !named[file] {
 			claim(file, file)
 		}
 		for _, text := range one.outputs().Globs {

@@ -28,6 +28,9 @@ func (s *Session) key(ctx context.Context, stdin *spool.Spool) ([]cache.KeyPart,
 	if i := slices.IndexFunc(c.Args, namesDescriptor); i >= 0 {
 		return nil, &Obstacle{fmt.Sprintf("argument %d names an open descriptor, which cannot be keyed", i), "use a file, or --stdin"}
 	}
+	if obstacle := s.readsOwnOutput(); obstacle != nil {
+		return nil, obstacle
+	}
 	list := func(globs []string) string { return strings.Join(globs, "\x00") }
 	key := []cache.KeyPart{
 		cache.Setting("-i", list(c.Inputs)),

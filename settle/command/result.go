@@ -15,7 +15,7 @@ import (
 const (
 	// version is in every key in place of settle's own digest, so that machines
 	// with different builds share results. Raise it when their form or meaning changes.
-	version = "3"
+	version = "4"
 	// inlineLimit is the longest transcript that is kept in the result itself,
 	// where a hit finds it without opening a file.
 	inlineLimit = 4 << 10

@@ -38,7 +38,7 @@ func TestStoredForm(t *testing.T) {
 		"12" + "11" + "0162" +
 		"01" + "032a2e68"
 	data, _ := sampleResult().MarshalBinary()
-	if got := hex.EncodeToString(data); got != want || version != "3" {
+	if got := hex.EncodeToString(data); got != want || version != "4" {
 		t.Errorf("version %s is stored as\n%s, want\n%s", version, got, want)
 	}
 	var back result

@@ -41,6 +41,7 @@ type Session struct {
 	tracing  *tracing      // nil if commands are not traced
 	hints    hints
 	batches  batches
+	subjects []string // the files of Each, sorted
 
 	supervisor *child.Supervisor
 	watched    *watched.Inputs // nil but in Watch
@@ -168,7 +169,7 @@ func (s *Session) prepare(ctx context.Context) error {
 			return fmt.Errorf("--stdin: %w", err)
 		}
 		s.stdin = keyedStdin.Reader
-	case s.layout.offersStdin() || s.layout.terminals[0] != nil:
+	case s.layout.isPiped() || s.layout.terminals[0] != nil:
 		s.stdin = func() io.Reader { return c.Stdin }
 	case s.layout.stdin == child.Input:
 		s.stdin = func() io.Reader { return c.Stdin }
@@ -253,6 +254,7 @@ func (s *Session) files(ctx context.Context) ([]string, error) {
 	if !slices.IsSorted(files) {
 		slices.Sort(files)
 	}
+	s.subjects = files
 	return files, nil
 }
 

@@ -23,6 +23,7 @@ func (e *execution) run() {
 		command.Journal, command.Unwatched = e.capture.Journal(), s.environment.Jobserver().Descriptors
 	}
 	command.Merged, command.Terminals, command.Offer = s.layout.merged, s.layout.terminals, s.layout.offersStdin() && s.caching()
+	command.Files, command.Direct = s.layout.files, !s.caching()
 	if s.stdin != nil {
 		command.Stdin = s.stdin()
 	}

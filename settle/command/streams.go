@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -13,6 +13,8 @@ import (
 
 	"github.com/fsclock/fsclock/settle/cache"
 	"github.com/fsclock/fsclock/settle/internal/child"
+	"github.com/fsclock/fsclock/settle/internal/fspath"
+	"github.com/fsclock/fsclock/settle/internal/known"
 	"github.com/fsclock/fsclock/settle/internal/tty"
 )
 
@@ -32,13 +34,22 @@ type layout struct {
 	seen      time.Time // when stdin was so
 	terminals [3]*os.File
 	merged    bool
+	files     [2]*os.File // those of stdout and stderr that are regular files
+	// make -j gives its stdin to whichever job finds it free, and an empty pipe to the rest. Chance should not decide a hit.
+	underMake bool
 	// terminal names the streams that are terminals, and size measures them.
 	terminal, size string
 }
 
 func layoutOf(c *Command) (l layout) {
+	parallel := false
 	if c.Stdin != nil && !c.KeyStdin {
 		l.stdin, l.seen = child.KindOf(c.Stdin), time.Now()
+		for _, pair := range c.Environ {
+			if flags, found := strings.CutPrefix(pair, "MAKEFLAGS="); found {
+				l.underMake, parallel = true, strings.Contains(flags, " -j")
+			}
+		}
 	}
 	stdout, _ := c.Stdout.(*os.File)
 	stderr, _ := c.Stderr.(*os.File)
@@ -49,10 +60,13 @@ func layoutOf(c *Command) (l layout) {
 	if l.stdin == child.Keyboard {
 		l.terminals[0] = c.Stdin
 	}
-	if l.stdin == child.Keyboard || l.stdin == child.Drained && isParallelMakeAtTerminal(c.Environ) {
+	if l.stdin == child.Keyboard || l.stdin == child.Drained && parallel && hasTerminal() {
 		l.terminal = "stdin "
 	}
 	for i, file := range []*os.File{stdout, stderr} {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			l.files[i] = file
+		}
 		if tty.Is(file) {
 			columns, rows, _ := term.GetSize(int(file.Fd()))
 			l.terminals[1+i] = file
@@ -63,20 +77,13 @@ func layoutOf(c *Command) (l layout) {
 	return l
 }
 
-// isParallelMakeAtTerminal matters because make -j gives its stdin to whichever
-// job finds it free, and an empty pipe to the rest. Chance should not decide a hit.
-func isParallelMakeAtTerminal(environ []string) bool {
-	return slices.ContainsFunc(environ, func(pair string) bool {
-		return strings.HasPrefix(pair, "MAKEFLAGS=") && strings.Contains(pair, " -j")
-	}) && hasTerminal()
-}
-
 func hasTerminal() bool {
 	terminal, err := os.OpenFile("/dev/tty", os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	terminal.Close()
 	return err == nil
 }
 
+func (l *layout) isPiped() bool     { return l.offersStdin() || l.stdin == child.Drained }
 func (l *layout) offersStdin() bool { return l.stdin == child.Silent || l.stdin == child.Waiting }
 
 // key keeps a terminal from getting what was recorded without one. A pure result
@@ -84,6 +91,10 @@ func (l *layout) offersStdin() bool { return l.stdin == child.Silent || l.stdin 
 func (l *layout) key(pure bool) (parts []cache.KeyPart) {
 	if l.terminal != "" && !pure {
 		parts = append(parts, cache.Setting("use of a terminal", l.terminal))
+	}
+	// A search tool reads a pipe, however empty, and otherwise goes through the tree.
+	if l.isPiped() && !pure && !l.underMake {
+		parts = append(parts, cache.Setting("use of a pipe for standard input", "true"))
 	}
 	if l.stdin == child.Waiting {
 		parts = append(parts, cache.Setting("unread data on standard input", "true"))
@@ -103,6 +114,27 @@ func (l *layout) lookup(name string) (value string, found bool) {
 		return fmt.Sprint(hasTerminal()), true
 	}
 	return "", false
+}
+
+// readsOwnOutput finds an argument that leads the command to the file that its output goes to.
+// cat and grep pass over that file, but only if they write to it themselves.
+func (s *Session) readsOwnOutput() *Obstacle {
+	c, output := &s.command, s.layout.files[0]
+	written, err := output.Stat()
+	if err != nil {
+		return nil
+	}
+	walks := known.IsWalker(filepath.Base(c.Args[0]))
+	for _, arg := range c.Args[1:] {
+		named, err := os.Stat(s.root.abs(arg))
+		if err != nil || arg == "" {
+			continue
+		}
+		if os.SameFile(named, written) || walks && named.IsDir() && fspath.Within(fspath.Real(s.root.abs(arg)), child.NameOf(output)) {
+			return &Obstacle{"the command may read the file that its output goes to", "send the output elsewhere"}
+		}
+	}
+	return nil
 }
 
 // askAboutStreams says which streams the result holds for, or what keeps it from holding for any.

@@ -47,6 +47,9 @@ func (e *execution) observeTraced() error {
 	heard, unheard := witness.Hear(e.witnessed(), report)
 	e.value.outputs, err = e.capture.CollectTraced(e.task.Context(), heard.Changes, heard.Record, heard.Overwritten)
 	e.value.unmatched = append(e.value.unmatched, e.declarations("-o", e.Outputs, e.capture.Unmatched)...)
+	if heard.ReadState {
+		s.hints.once("state", "the command read the cache in .settle, which never counts; have it leave that out, or move it with SETTLE_DIR")
+	}
 	if changed, ok := errors.AsType[*witness.ChangedError](unheard); ok {
 		task.Changed(changed.Path)
 	}
@@ -99,7 +102,10 @@ func (e *execution) witnessed() witness.Run {
 	}
 	if e.perFile() && e.batch == nil {
 		running := e.capture.Siblings()
-		run.Sibling = func(path string) bool { return running[path] || s.tree.Knows(path) }
+		run.Sibling = func(path string) bool {
+			_, isSubject := slices.BinarySearch(s.subjects, path)
+			return running[path] && !isSubject || s.tree.Made(path)
+		}
 	}
 	return run
 }
@@ -127,7 +133,7 @@ func (e *execution) unaccounted(report *trace.Report) error {
 			e.task.LookupEnv(ownedVariable)
 			continue
 		}
-		if isPath := gap.Kind == trace.GapSpecial || gap.Kind == trace.GapSocket; !isPath || !e.session.tracing.places().Waives(gap.Subject) {
+		if isPath := gap.Kind == trace.GapSpecial || gap.Kind == trace.GapSocket || gap.Kind == trace.GapLock; !isPath || !e.session.tracing.places().Waives(gap.Subject) {
 			return &Obstacle{gap.String(), "if that cannot affect the result, say what can with --no-trace -i GLOB"}
 		}
 	}

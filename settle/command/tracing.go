@@ -3,6 +3,8 @@ package command
 import (
 	"errors"
 	"fmt"
+	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -74,7 +76,7 @@ func (s *Session) survey() *witness.Places {
 		around.Reserve = append(around.Reserve, settle.EscapeGlob(fifo))
 	}
 	if c.perFile() && !c.batched() {
-		around.Sibling = s.tree.Knows
+		around.Sibling = s.tree.Made
 	}
 	return witness.NewPlaces(around)
 }
@@ -90,9 +92,17 @@ func (t *tracing) key() []cache.KeyPart {
 		return fd > highestInAShell || slices.Contains(t.session.environment.Jobserver().Descriptors, fd)
 	})
 	slices.Sort(descriptors)
-	return []cache.KeyPart{
+	parts := []cache.KeyPart{
 		cache.Setting("tracing", ""),
 		cache.Setting("the umask", effect.Umask().String()),
 		cache.Setting("the set of inherited descriptors", fmt.Sprint(descriptors)),
 	}
+	if t.session.command.Pure {
+		return parts
+	}
+	// A command learns these by calls that name no file.
+	return append(parts,
+		cache.Setting("the user", fmt.Sprint(os.Geteuid(), os.Getegid())),
+		cache.Setting("the kernel's release", trace.KernelRelease()),
+		cache.Setting("the number of processors", fmt.Sprint(runtime.NumCPU())))
 }

@@ -27,13 +27,17 @@ func available() error {
 	return probed.err
 }
 
+func kernelRelease() string {
+	var name unix.Utsname
+	_ = unix.Uname(&name)
+	return unix.ByteSliceToString(name.Release[:])
+}
+
 func findObstacle() error {
 	if calls.Inside() {
 		return &UnavailableError{Obstacle: Nested}
 	}
-	var name unix.Utsname
-	_ = unix.Uname(&name)
-	if release := unix.ByteSliceToString(name.Release[:]); tooOld(release) {
+	if release := kernelRelease(); tooOld(release) {
 		return &UnavailableError{OldKernel, errors.New("this is " + release)}
 	}
 	// The tracer finds a thread in /proc by its ID, so both must count processes alike.

@@ -59,6 +59,6 @@ func decodeState(m *wire.Reader) State {
 	}
 	return State{
 		Exists: true, Mode: wire.FileMode(mode), Size: m.Int(), ModTime: m.Int(), ChangeTime: m.Int(),
-		Device: uint64(m.Int()), Inode: uint64(m.Int()), Links: uint32(m.Int()), Target: m.Text(),
+		Device: uint64(m.Int()), Inode: uint64(m.Int()), Links: uint32(m.Int()), User: uint32(m.Int()), Group: uint32(m.Int()), Target: m.Text(),
 	}
 }

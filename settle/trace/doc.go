@@ -47,6 +47,7 @@
 //   - The clock, randomness, and facts about the machine such as its name.
 //   - Reads, writes and fstat on a descriptor. Opening a file counts for them,
 //     and of an inherited one the report says only whether it was used.
+//   - Locks other than a flock that does not wait.
 //   - Connections from outside to a socket that the run bound.
 //   - An interpreter that binfmt_misc supplies.
 //   - Another process's write to a file that the run also wrote, and a folder that

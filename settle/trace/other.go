@@ -8,7 +8,8 @@ type running struct{}
 
 func available() error { return &UnavailableError{Obstacle: OtherSystem} }
 
-func inherited() []int { return nil }
+func inherited() []int      { return nil }
+func kernelRelease() string { return "" }
 
 func start(*Command) (*Process, error)         { return nil, available() }
 func (running) signal(syscall.Signal) error    { return available() }

@@ -70,7 +70,7 @@ type State struct {
 	Size                int64
 	ModTime, ChangeTime int64 // nanoseconds since 1970
 	Device, Inode       uint64
-	Links               uint32
+	Links, User, Group  uint32
 	Target              string // of a symbolic link
 }
 
@@ -123,7 +123,7 @@ const (
 	Renamed     Use = wire.Renamed     // from here or to here, alone or with its folder
 	TimesSet    Use = wire.TimesSet
 	ModeSet     Use = wire.ModeSet
-	AttrSet     Use = wire.AttrSet // its owner or an extended attribute
+	AttrSet     Use = wire.AttrSet // its owner or an extended attribute; of a new file, only an attribute that it still has
 
 	// Revisited says that the run looked at the path after changing it. That is no input.
 	Revisited Use = wire.Revisited
@@ -166,6 +166,8 @@ const (
 	GapSignals    GapKind = wire.GapSignals    // a process that could not be kept from EINTR, as under a debugger
 	GapTooLarge   GapKind = wire.GapTooLarge   // past MaxPaths, 1,000 gaps, or 4 GiB in a file that needs a Sum
 	GapNoExec     GapKind = wire.GapNoExec     // the command's own exec was not seen
+	GapProcess    GapKind = wire.GapProcess    // a signal to a process outside the run, or a test of whether it lives
+	GapLock       GapKind = wire.GapLock       // a flock that did not wait, on a file that was locked already
 )
 
 var gapReasons = [...]string{
@@ -181,6 +183,8 @@ var gapReasons = [...]string{
 	GapSignals:    "signals may have interrupted the calls of %s",
 	GapTooLarge:   "the trace is too large: %s",
 	GapNoExec:     "the tracer did not see its first %s",
+	GapProcess:    "it signalled %s, which it did not start",
+	GapLock:       "it found %s locked",
 }
 
 // String gives the reason in one line, in which "it" is the command.

@@ -125,7 +125,7 @@ func TestStates(t *testing.T) {
 	stat := must(os.Lstat(s.path("file"))).Sys().(*syscall.Stat_t)
 	r := s.run(shell("cat link; echo longer >file; : >scratch; rm scratch"))
 	file := r.find("file")
-	if want := (State{true, 0o640, 4, stat.Mtim.Nano(), stat.Ctim.Nano(), stat.Dev, stat.Ino, 1, ""}); file.Before != want {
+	if want := (State{true, 0o640, 4, stat.Mtim.Nano(), stat.Ctim.Nano(), stat.Dev, stat.Ino, 1, uint32(os.Geteuid()), uint32(os.Getegid()), ""}); file.Before != want {
 		t.Errorf("before: %+v, want %+v", file.Before, want)
 	}
 	if file.After.Size != 7 || !file.Input() || !file.Written() || file.Scratch() {

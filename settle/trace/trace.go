@@ -48,6 +48,9 @@ func Available() error { return available() }
 // Inherited returns the descriptors, beyond the three streams, that a command would begin with.
 func Inherited() []int { return inherited() }
 
+// KernelRelease returns what a command learns from uname -r, which no report shows.
+func KernelRelease() string { return kernelRelease() }
+
 // Start starts a command and traces it. After any error but [ErrTracerLost] the
 // command has not run. The error is an [*UnavailableError] if it could run
 // untraced, and an [*io/fs.PathError] if it could not. Several commands may run at once.

@@ -29,6 +29,9 @@ type Command struct {
 	// Terminals has the terminal, if any, behind each of stdin, stdout and stderr.
 	// The command gets a pseudo-terminal for such an output.
 	Terminals [3]*os.File
+	// Files has the regular file, if any, behind each of stdout and stderr. If Direct, the command gets it as it is.
+	Files  [2]*os.File
+	Direct bool
 	// Offer asks for Exit.Stdin. Stdin must be a file that is Silent or Waiting.
 	Offer bool
 	// Trace asks for Exit.Report. Where that cannot be had, the command runs untraced.

@@ -25,4 +25,7 @@ func listProcesses() map[int]int {
 
 func writesTo(int, []string) bool { return false }
 
-func outputName(*os.File) string { return "" }
+func reads(int, string) bool { return false }
+
+// NameOf is empty, since the system does not tell.
+func NameOf(*os.File) string { return "" }

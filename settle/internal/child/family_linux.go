@@ -27,8 +27,8 @@ func listProcesses() map[int]int {
 	return parents
 }
 
-// outputName names the pipe or pseudo-terminal that we made for a command.
-func outputName(file *os.File) string { return descriptorName(os.Getpid(), int(file.Fd())) }
+// NameOf names an open file, pipe or pseudo-terminal, or is empty where the system does not tell.
+func NameOf(file *os.File) string { return descriptorName(os.Getpid(), int(file.Fd())) }
 
 func descriptorName(pid, descriptor int) string {
 	name, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/fd/" + strconv.Itoa(descriptor))
@@ -39,5 +39,15 @@ func descriptorName(pid, descriptor int) string {
 func writesTo(pid int, outputs []string) bool {
 	return slices.ContainsFunc([]string{descriptorName(pid, 1), descriptorName(pid, 2)}, func(name string) bool {
 		return name != "" && slices.Contains(outputs, name)
+	})
+}
+
+// reads reports whether a process has a file open for reading only.
+func reads(pid int, name string) bool {
+	entries, _ := os.ReadDir("/proc/" + strconv.Itoa(pid) + "/fd")
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		descriptor, _ := strconv.Atoi(entry.Name())
+		info, err := entry.Info()
+		return err == nil && info.Mode()&0o600 == 0o400 && descriptorName(pid, descriptor) == name
 	})
 }

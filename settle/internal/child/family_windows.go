@@ -41,4 +41,9 @@ func (*family) forgetOutputs() {}
 
 func (f *family) close() { windows.CloseHandle(f.job) }
 
-func outputName(*os.File) string { return "" }
+func writesTo(int, []string) bool { return false }
+func reads(int, string) bool      { return false }
+func listProcesses() map[int]int  { return nil }
+
+// NameOf is empty, since the system does not tell.
+func NameOf(*os.File) string { return "" }

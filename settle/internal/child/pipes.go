@@ -45,10 +45,10 @@ func (p *pipes) connect(command Command) (files streams, err error) {
 		}
 	}
 	if err == nil {
-		files.out, err = p.output(command.Stdout, command.Terminals[1])
+		files.out, err = p.output(command.Stdout, command.Terminals[1], command.Files[0], command.Direct)
 	}
 	if files.err = files.out; err == nil && !command.Merged {
-		files.err, err = p.output(command.Stderr, command.Terminals[2])
+		files.err, err = p.output(command.Stderr, command.Terminals[2], command.Files[1], command.Direct)
 	}
 	return files, err
 }
@@ -71,7 +71,10 @@ func (p *pipes) input(from io.Reader) (*os.File, error) {
 	return reader, nil
 }
 
-func (p *pipes) output(to io.Writer, terminal *os.File) (writer *os.File, err error) {
+func (p *pipes) output(to io.Writer, terminal, file *os.File, direct bool) (writer *os.File, err error) {
+	if file != nil && direct {
+		return file, nil
+	}
 	var reader *os.File
 	if terminal != nil {
 		reader, writer, _ = p.console.Divert(terminal) // where there is none to be had, a pipe does
@@ -81,6 +84,9 @@ func (p *pipes) output(to io.Writer, terminal *os.File) (writer *os.File, err er
 	}
 	if err != nil {
 		return nil, err
+	}
+	if file != nil {
+		to = &loopBreaker{to: to, file: file, pipe: NameOf(writer), nextLook: firstLook}
 	}
 	p.ours, p.theirs = append(p.ours, reader), append(p.theirs, writer)
 	p.pumps = append(p.pumps, func() {

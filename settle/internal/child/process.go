@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"slices"
 	"sync"
 	"syscall"
 
@@ -53,7 +54,13 @@ func start(c Command, files streams) (*process, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	family := newFamily(cmd.Process.Pid, []string{outputName(files.out), outputName(files.err)})
+	var outputs []string
+	for _, output := range []*os.File{files.out, files.err} {
+		if !slices.Contains(c.Files[:], output) { // others write to those too
+			outputs = append(outputs, NameOf(output))
+		}
+	}
+	family := newFamily(cmd.Process.Pid, outputs)
 	return &process{plain: cmd, family: family, untraced: untraced}, nil
 }
 

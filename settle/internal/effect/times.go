@@ -36,10 +36,17 @@ func (r *Record) NoteInputs(inputs iter.Seq2[string, settle.Time]) {
 	if len(chosen) == 0 {
 		return
 	}
+	lent := map[int64]bool{}
 	for path, mtime := range inputs {
 		if chosen[mtime.Sec] {
+			lent[mtime.Sec] = true
 			r.Lenders = append(r.Lenders, File{Path: path, Dated: true, Date: mtime})
 		}
 	}
 	slices.SortFunc(r.Lenders, ByPath)
+	for i := range r.After {
+		if file := &r.After[i]; file.Dated && lent[file.Date.Sec] && !r.Strict {
+			file.Mtime = settle.Time{} // a restore follows the input, whose time does not count
+		}
+	}
 }

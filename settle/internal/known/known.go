@@ -77,6 +77,12 @@ func lists(list, name string) bool {
 // IsPlaceholder reports whether a file's name is among Placeholders.
 func IsPlaceholder(name string) bool { return lists(Placeholders, name) }
 
+// IsArchive reports whether a file's name matches one of Archives.
+func IsArchive(name string) bool { return Matches(Archives, name) }
+
+// IsWalker reports whether a program's name is among Walkers.
+func IsWalker(program string) bool { return lists(Walkers, program) }
+
 // HoldsSettings reports whether a file's name matches one of Settings.
 func HoldsSettings(name string) bool { return Matches(Settings, name) }
 

@@ -98,6 +98,12 @@ var HostFiles = []Paths{
 const TimeCopiers = "tar gtar bsdtar gzip pigz zip 7z 7za 7zz cpio pax jar rsync lzop mksquashfs genisoimage xorriso " +
 	"diff pr stat ls find date make gmake ninja"
 
+// Archives match the names of files that hold the times of what went into them, whichever program wrote them.
+const Archives = "*.zip *.jar *.war *.whl *.apk *.epub *.tar *.tar.* *.tgz *.gz *.7z *.cpio *.deb *.rpm"
+
+// Walkers go through a folder, and pass over the file that their own output goes to.
+const Walkers = "grep egrep fgrep rg ag tar gtar bsdtar"
+
 // TimedCallers are set by the programs that call a command again for as long as its outputs seem older than its inputs.
 const TimedCallers = "MAKELEVEL"
 

@@ -94,6 +94,9 @@ func (l *Ledger) Title(path string, state State) Title {
 	return Foreign
 }
 
+// LastTitle is the title to what the command last left at a path, whatever is there now.
+func (l *Ledger) LastTitle(path string) Title { return l.at(path).Title }
+
 // Has reports whether the command has left anything at a path.
 func (l *Ledger) Has(path string) bool { return l.at(path) != Deed{} }
 

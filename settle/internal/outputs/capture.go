@@ -80,7 +80,9 @@ func (s *Scope) repositories(files []effect.File) (map[string]disk.Stat, error) 
 		lookAbove(text + "/")
 	}
 	for _, file := range files {
-		lookAbove(file.Path)
+		if lookAbove(file.Path); file.Kind == settle.Dir { // it may hold nothing else
+			lookAbove(file.Path + "/")
+		}
 	}
 	return found, nil
 }
@@ -287,13 +289,20 @@ func (c *Capture) noteDeeds(record *effect.Record) {
 
 // consume keeps the outputs from being the command's own if they may hold the only copy of
 // someone's file: one that the run removed, or one whose earlier content is now in a backup.
+// A backup may be packed, so once a source has been read and changed, any new file may be one.
 func (c *Capture) consume(record *effect.Record, overwritten map[settle.Digest]bool) {
-	isBackup := func(file effect.File) bool { return !file.Found && file.Size > 0 && overwritten[file.Digest] }
-	if record.Consumed = record.Consumed || slices.ContainsFunc(record.After, isBackup); !record.Consumed {
-		return
+	for _, was := range record.Replaced {
+		if now := effect.Find(record.After, was.Path); now != nil && now.Digest == was.Digest {
+			delete(overwritten, was.Digest) // it is still there
+		}
 	}
+	isBackup := func(file effect.File) bool { return !file.Found && file.Size > 0 && overwritten[file.Digest] }
+	record.Consumed = record.Consumed || slices.ContainsFunc(record.After, isBackup)
+	changedSource := slices.ContainsFunc(record.Replaced, func(was effect.File) bool {
+		return overwritten[was.Digest] && (!c.scope.Covers(was.Path) || c.scope.inPlace(was.Path))
+	})
 	for path, held := range c.deeds {
-		if held.Title.IsOwn() {
+		if held.Title.IsOwn() && (record.Consumed || changedSource && held.Kind == settle.File && effect.Find(c.before, path) == nil) {
 			c.deeds[path] = ledger.Deed{State: held.State, Title: ledger.Derived}
 		}
 	}

@@ -29,7 +29,9 @@ func (c *Capture) date(written []*effect.File) {
 	}
 	written = slices.DeleteFunc(written, func(file *effect.File) bool {
 		if file.Dated = wasChosen(file.Seen, ended[file.Seen.ID.Volume], now, took); file.Dated {
-			file.Date = file.Seen.Mtime
+			if file.Date = file.Seen.Mtime; file.Kind == settle.File {
+				file.Mtime = file.Date // or it is not as the run left it
+			}
 		}
 		return file.Dated || file.Kind == settle.Symlink // tools go by the time of its target
 	})

@@ -113,6 +113,9 @@ func (t *Tree) Owns(path string) bool { return t.held[path].IsOwn() }
 // Knows reports whether the command has written a path at any time.
 func (t *Tree) Knows(path string) bool { return t.ledger.Has(path) }
 
+// Made reports whether the command created what it last left at a path, rather than changed someone's file.
+func (t *Tree) Made(path string) bool { return t.ledger.LastTitle(path).IsOwn() }
+
 // Journal returns the file to which the tracer must add each path before it is written, or "".
 func (c *Capture) Journal() string { return c.claim.Journal() }
 

@@ -92,7 +92,17 @@ func (p *tracedPlanner) lookAround(ctx context.Context) error {
 	if len(folders) == 0 {
 		return nil
 	}
-	inside, _, err := p.scope.tree.Scope(Declaration{Globs: folders, Except: p.scope.Except}).scan(ctx)
+	scope := p.scope.tree.Scope(Declaration{Globs: folders, Except: p.scope.Except})
+	inside, _, err := scope.scan(ctx)
+	if err != nil {
+		return err
+	}
+	repositories, err := scope.repositories(inside)
+	for git := range repositories {
+		if p.emptied.Covers(git) {
+			return fmt.Errorf("the command would remove %s, which no restore may touch", git)
+		}
+	}
 	p.addPresent(slices.DeleteFunc(inside, func(file effect.File) bool { return p.scope.tree.Ignored(file.Path) && !p.scope.Covers(file.Path) }))
 	return err
 }

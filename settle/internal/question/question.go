@@ -38,7 +38,7 @@ const (
 
 	// A trace raises the rest. None follows a final symlink, since a trace names that too.
 	Bytes      // a file's bytes and permissions
-	TimedBytes // the same, and its modification time
+	TimedBytes // the same, and its times
 	Stamp      // all that a stat shows
 	Entry      // kind and permissions, or a symlink's target
 	Absence    // that nothing is there

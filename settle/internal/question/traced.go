@@ -78,10 +78,11 @@ func bytesAnswer(s State) Answer {
 	return answer
 }
 
+// timedBytesAnswer has the change time stand for the owner and all else that an archive may hold.
 func timedBytesAnswer(s State) Answer {
 	var input [64]byte
 	answer := bytesAnswer(s)
-	return sha256.Sum256(appendTime(append(input[:0], answer[:]...), s.Stat.Mtime))
+	return sha256.Sum256(appendTime(appendTime(append(input[:0], answer[:]...), s.Stat.Mtime), s.Stat.Ctime))
 }
 
 func stampAnswer(s State) Answer {

@@ -3,7 +3,6 @@ package watched
 import (
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/fsclock/fsclock/settle"
 	"github.com/fsclock/fsclock/settle/internal/disk"
@@ -59,7 +58,7 @@ func (in *Inputs) cannotGo(folder trace.Path) bool {
 
 // maybeSource reports whether a file that the command rewrites, as a formatter does, may be one that people edit.
 func (in *Inputs) maybeSource(path string) bool {
-	return !strings.Contains("/"+fspath.Relative(in.Root, path), "/.git/") && !in.waives(path)
+	return !witness.InRepository(fspath.Relative(in.Root, path)) && !in.waives(path)
 }
 
 // reclaim has those of the command's own paths count that the next run would go by, as the report shows.
@@ -152,7 +151,7 @@ func (in *Inputs) addResult() (blind bool) {
 // hidesReads reports whether another process may have read files for the command.
 func (in *Inputs) hidesReads(gap trace.Gap) bool {
 	switch gap.Kind {
-	case trace.GapSpecial, trace.GapTerminal, trace.GapSignals:
+	case trace.GapSpecial, trace.GapTerminal, trace.GapSignals, trace.GapProcess, trace.GapLock:
 		return false
 	}
 	return gap.Kind != trace.GapSocket || !in.Places.Waives(gap.Subject)

@@ -2,7 +2,6 @@ package witness
 
 import (
 	"io/fs"
-	"path"
 	"slices"
 	"time"
 
@@ -28,13 +27,16 @@ func (h *hearing) input(a *access) {
 	switch {
 	case a.wasRead() || a.judged() && h.ByContent && !h.timed:
 		h.files = append(h.files, file{access: a, kind: h.contentKind(), mustBe: a.Sum})
-		if a.rel != "" && !inRepository(a.rel) {
+		if a.rel != "" && !InRepository(a.rel) {
 			h.Read = append(h.Read, a.rel)
 		}
 	case a.judged():
 		h.see(question.Stamp, a, StateOf(a.Before))
 	case a.Before.Mode.IsDir():
 		h.folder(a)
+	case h.compares && h.timed && a.Use&trace.Statted != 0 && a.Before.Exists: // a symlink has a time of its own
+		h.see(question.Stamp, a, StateOf(a.Before))
+		fallthrough
 	default:
 		h.see(question.Entry, a, StateOf(a.Before))
 	}
@@ -47,33 +49,15 @@ func (h *hearing) contentKind() question.Kind {
 	return question.Bytes
 }
 
-// isLandmark reports whether a folder is one that changes all the time, and that every shell and compiler stats.
-func (h *hearing) isLandmark(a *access) bool {
-	return fspath.Within(a.Name, h.Root) || a.Name == h.home || a.Name == h.temp
-}
-
-// sawTimeOf reports whether the run may have gone by a folder's own time, as make does by a prerequisite's.
-func (h *hearing) sawTimeOf(a *access) bool {
-	return a.Before.Mode.IsDir() && a.Use&trace.Statted != 0 && !h.isLandmark(a) &&
-		!h.touched[a.Name] && !h.remade[a.rel] && !h.mayHoldWaived(a)
-}
-
-// mayHoldWaived reports whether files that do not count may come and go in a folder. In .git, its locks do.
-func (h *hearing) mayHoldWaived(a *access) bool {
-	return path.Base(a.Name) == ".git" || h.leadsToWaived(a.Name) || a.rel != "" && (h.ignored.Reaches(a.rel) || h.reserved.Reaches(a.rel))
-}
-
 func (h *hearing) folder(a *access) {
-	if h.timed && h.sawTimeOf(a) {
-		h.see(question.Stamp, a, StateOf(a.Before))
-	}
+	h.folderTime(a)
 	switch {
 	case a.Use&trace.Listed != 0:
 		h.listing(a)
 		return
 	case h.remade[a.rel] && (h.Stands || h.Sibling != nil) && (h.Own(a.rel) || h.Sibling != nil && h.Sibling(a.rel)):
 		return // the command makes it when it is missing, so the result serves after a clean
-	case a.Use&trace.Statted != 0 && h.timed && (a.rel == "." || !h.isLandmark(a)):
+	case a.Use&trace.Statted != 0 && h.timed && !h.isLandmark(a):
 		h.listingNow(a)
 	}
 	if !fspath.Within(a.Name, h.Root) && (!a.evident || a.Use&(trace.Statted|trace.Checked) != 0) {

@@ -37,7 +37,8 @@ type Surroundings struct {
 // a result means the same in another checkout. It is safe for concurrent use.
 type Places struct {
 	Surroundings
-	home, temp string
+	home, temp  string
+	user, group uint32
 
 	ignored, reserved, outside glob.Set
 	waivedFolders              []string // the literal starts of outside
@@ -48,6 +49,7 @@ type Places struct {
 // NewPlaces resolves the folders that it needs.
 func NewPlaces(s Surroundings) *Places {
 	p := &Places{Surroundings: s, home: fspath.Real(s.Getenv("HOME")), temp: fspath.Real(cmp.Or(s.Getenv("TMPDIR"), "/tmp"))}
+	p.user, p.group = uint32(os.Geteuid()), uint32(os.Getegid())
 	var ignored, reserved, outside []string
 	sort := func(globs []string, inside *[]string) {
 		for _, text := range globs {

@@ -19,6 +19,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/fsclock/fsclock/settle"
 	"github.com/fsclock/fsclock/settle/internal/effect"
@@ -75,6 +76,8 @@ type Testimony struct {
 	Streams []string
 	// Climbs says that a path outside the root may have been reached from within it.
 	Climbs bool
+	// ReadState says that the run read settle's own files.
+	ReadState bool
 	// Opened has the absolute path of every regular file that it opened.
 	Opened map[string]bool
 }
@@ -96,16 +99,15 @@ func (e *UnsettledError) Error() string {
 type hearing struct {
 	Run
 	Testimony
-	accesses     []access
-	byName       map[string]*access
-	files        []file // whose digests are still to be found
-	asked        map[question.Question]bool
-	touched      map[string]bool // the folders in which the run wrote anything
-	missing      map[string]bool // the paths in the root at which it found nothing
-	remade       map[string]bool // the folders in the root that a restore would bring back whole
-	newestSource int64           // the latest time that a stat showed of a file which the run left alone
-	timed        bool            // the run cares about times
-	err          error           // the first reason not to store
+	accesses []access
+	byName   map[string]*access
+	files    []file // whose digests are still to be found
+	asked    map[question.Question]bool
+	touched  map[string]bool // the folders in which the run wrote anything
+	missing  map[string]bool // the paths in the root at which it found nothing
+	remade   map[string]bool // the folders in the root that a restore would bring back whole
+	timing
+	err error // the first reason not to store
 }
 
 // access is a path of the report that counts.
@@ -129,13 +131,7 @@ func Hear(run Run, report *trace.Report) (Testimony, error) {
 	h.gather(report)
 	h.findRemade()
 	h.judgeBasis()
-	h.timed = h.Basis != effect.Fresh || h.judgedAnOutput() || !h.ByContent && h.caresAboutTimes(report)
-	h.Strict = h.timed
-	for i := range h.accesses {
-		if a := &h.accesses[i]; a.Use&trace.Statted != 0 && !a.Written() && (a.wasFile() || h.sawTimeOf(a)) {
-			h.newestSource = max(h.newestSource, a.Before.ModTime)
-		}
-	}
+	h.judgeTimes(report)
 	for i := range h.accesses {
 		switch a := &h.accesses[i]; {
 		case a.isOutput:
@@ -214,16 +210,23 @@ func (h *hearing) waived(a *access) bool {
 	case a.rel == "":
 		// A log that a variable names is how a command reports, so that append counts.
 		isLog := h.Declares && a.Use&trace.Appended != 0 && a.Use&(trace.Read|trace.Overwritten) == 0 && !h.Named(a.Name)
-		// A lock must be missing again. A name in the temporary folder is new each time.
+		// A lock must be missing again. A made-up name in the temporary folder is new each time.
 		parent := h.byName[path.Dir(a.Name)]
-		isTemporary := a.Scratch() && (parent == nil || !parent.Before.Exists || parent.Name == h.temp)
+		isTemporary := a.Scratch() && (parent == nil || !parent.Before.Exists || parent.Name == h.temp && isMadeUp(path.Base(a.Name)))
 		return isLog || isTemporary || h.waivedOutside(a.Name)
 	case h.Reserved(a.rel) || h.Unstored(a.rel):
+		h.ReadState = h.ReadState || isState(a.rel) && a.wasRead() && path.Base(a.rel) != ".gitignore"
 		return true
 	case h.Ignored(a.rel):
 		return !a.Written() || !h.Declared(a.rel)
 	}
 	return false
+}
+
+// isMadeUp reports whether a name seems to hold a process's number or something random.
+func isMadeUp(name string) bool {
+	return strings.ContainsFunc(name, func(r rune) bool { return unicode.IsDigit(r) || unicode.IsUpper(r) }) &&
+		!strings.Contains(strings.ToLower(name), "lock") && !strings.HasSuffix(name, ".pid")
 }
 
 // madeBySibling reports whether another file's run has made a folder, which is there for this one as well.
@@ -245,7 +248,7 @@ func (h *hearing) foundMissing(rel string) bool {
 }
 
 func (h *hearing) restores(a *access) bool {
-	return a.rel != "" && !inRepository(a.rel) && !h.NoRestore
+	return a.rel != "" && !InRepository(a.rel) && !h.NoRestore
 }
 
 // unsettled notes a path that the run both went by and changed.
@@ -257,7 +260,8 @@ func (h *hearing) unsettled(a *access) {
 	}
 }
 
-func inRepository(rel string) bool { return strings.Contains("/"+rel+"/", "/.git/") }
+// InRepository reports whether a path is, or lies in, a .git.
+func InRepository(path string) bool { return strings.Contains("/"+path+"/", "/.git/") }
 
 func (a *access) shown() string {
 	if a.rel != "" {
@@ -288,22 +292,4 @@ func (h *hearing) judgeBasis() {
 			h.Basis, h.BuiltOn = effect.Beside, a.rel
 		}
 	}
-}
-
-// judgedAnOutput finds a make whose output someone has edited, or that runs under `each`.
-func (h *hearing) judgedAnOutput() bool {
-	return slices.ContainsFunc(h.accesses, func(a access) bool { return a.rel != "" && a.judged() && h.Knows(a.rel) })
-}
-
-// wentByAge reports whether a file may have been written only for being older than its source, as it no longer is.
-func (h *hearing) wentByAge(a *access) bool {
-	return (a.wasFile() || a.Before.Exists && a.Use&trace.TimesSet != 0) && a.Use&trace.Statted != 0 && a.After.ModTime > a.Before.ModTime &&
-		a.Before.ModTime < h.newestSource && (h.timed || !a.wasRead())
-}
-
-func (h *hearing) caresAboutTimes(report *trace.Report) bool {
-	return slices.ContainsFunc(report.Programs, func(p trace.Program) bool { return known.CopiesTimes(p.Name) }) ||
-		slices.ContainsFunc(h.accesses, func(a access) bool {
-			return a.Use&trace.TimesSet != 0 || a.rel != "" && a.judged() && !known.InDependencies(a.rel)
-		})
 }

@@ -34,6 +34,7 @@ func (h *hearing) change(a *access) {
 			h.fail(&UnsettledError{a.rel})
 		}
 	}
+	h.pinOwner(a)
 	listed := parent != nil && parent.Use&trace.Listed != 0 || h.Sibling != nil && h.foundMissing(a.rel)
 	switch {
 	case a.wasRead() && a.Sum == nil:
@@ -52,6 +53,15 @@ func (h *hearing) change(a *access) {
 		}
 	}
 	h.Changes = append(h.Changes, change)
+}
+
+// pinOwner has a path stay exactly as the run left it, if a restore could not give it its owner or its attributes.
+func (h *hearing) pinOwner(a *access) {
+	parent := h.byName[path.Dir(a.Name)]
+	usualGroup := a.After.Group == h.group || parent != nil && parent.After.Mode&fs.ModeSetgid != 0 && a.After.Group == parent.After.Group
+	if a.After.Exists && (a.Use&trace.AttrSet != 0 || a.After.User != h.user || !usualGroup) {
+		h.see(question.Stamp, a, StateOf(a.After))
+	}
 }
 
 // findRemade finds the folders above the outputs, unless the run left an earlier output
@@ -77,12 +87,12 @@ func (h *hearing) findRemade() {
 
 // noteLoss notes someone's file that the run read, and then removed, renamed, emptied or wrote over.
 func (h *hearing) noteLoss(a *access) {
-	if !a.Written() || !a.sawContent() || inRepository(a.Name) || h.Disposable(a.rel) || a.rel == "" && h.waivedOutside(a.Name) {
+	if !a.Written() || !a.sawContent() || InRepository(a.Name) || h.Disposable(a.rel) || a.rel == "" && h.waivedOutside(a.Name) {
 		return
 	}
 	if a.Use&trace.Removed != 0 || a.Before.Size > 0 && a.After.Size == 0 {
 		h.Consumed = true
-	} else if a.Sum != nil && a.Use&trace.Overwritten != 0 {
+	} else if a.Sum != nil && (a.Use&trace.Overwritten != 0 || a.Use&trace.Appended == 0 && a.After.ModTime != a.Before.ModTime) {
 		h.Overwritten[*a.Sum] = true
 	}
 }
@@ -121,6 +131,9 @@ func (h *hearing) leftOutside(a *access) {
 		return
 	}
 	left := file{access: a, kind: question.Bytes}
+	if a.Use&(trace.TimesSet|trace.AttrSet) != 0 || after.User != h.user {
+		left.kind = question.TimedBytes
+	}
 	if a.wasRead() {
 		if left.mustBe = a.Sum; a.Sum == nil || before.Mode != after.Mode {
 			h.unsettled(a)

@@ -90,6 +90,8 @@ func Filter(watched []int, pausing bool) []unix.SockFilter {
 			body = trapUnlessNull(5)
 		case call.Op == SendMsg:
 			body = program{low(6), jump(unix.BPF_JEQ, Mark, 0, 1), allow, trap}
+		case call.Op == TryLock:
+			body = program{low(call.Flags), jump(unix.BPF_JSET, unix.LOCK_NB, 1, 0), allow, trap}
 		case call.Op == Keyed:
 			body = program{low(1), jump(unix.BPF_JEQ, unix.IPC_PRIVATE, 0, 1), allow, trap}
 		case call.Op == Ptrace:

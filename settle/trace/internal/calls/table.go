@@ -38,6 +38,8 @@ const (
 
 	Sigaction
 	Ptrace
+	Signal  // reaches a process by its number
+	TryLock // a flock that does not wait
 
 	Mount   // changes what paths mean
 	Keyed   // reaches a System V object, unless its key is private
@@ -133,6 +135,12 @@ var common = [newest + 1]Call{
 
 	unix.SYS_RT_SIGACTION: {Name: "rt_sigaction", Op: Sigaction},
 	unix.SYS_PTRACE:       {Name: "ptrace", Op: Ptrace},
+
+	// tgkill is left out: runtimes send it to their own threads all the time, and nothing else does.
+	unix.SYS_KILL:            {Name: "kill", Op: Signal},
+	unix.SYS_RT_SIGQUEUEINFO: {Name: "rt_sigqueueinfo", Op: Signal},
+	unix.SYS_PIDFD_OPEN:      {Name: "pidfd_open", Op: Signal},
+	unix.SYS_FLOCK:           {Name: "flock", Op: TryLock, Flags: 2},
 
 	unix.SYS_MOUNT:          {Name: "mount", Op: Mount},
 	unix.SYS_UMOUNT2:        {Name: "umount2", Op: Mount},

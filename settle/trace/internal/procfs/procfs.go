@@ -46,6 +46,14 @@ func Numbers(folder string) (numbers []int) {
 // Parent returns a process's parent, or 0 if either is gone.
 func Parent(pid int) int { return statusNumber(pid, "PPid") }
 
+// Descends reports whether a process lies below another.
+func Descends(pid, ancestor int) bool {
+	for pid = Parent(pid); pid > 0 && pid != ancestor; {
+		pid = Parent(pid)
+	}
+	return pid == ancestor
+}
+
 // Process returns the process that a thread belongs to, or 0 if it is gone.
 func Process(tid int) int { return statusNumber(tid, "Tgid") }
 

@@ -88,6 +88,9 @@ func (r *Recorder) judge(n *node, after *state) {
 	case exists == n.gone && after.kind() != unix.S_IFDIR:
 		n.changed = true
 	}
+	if n.use&wire.AttrSet != 0 && n.before.identity != after.identity && !hasAttributes(n) {
+		n.use &^= wire.AttrSet // cp -p and sed -i set what a new file has anyway
+	}
 	if n.use&(wire.Writes|wire.BuiltOn) == 0 {
 		n.order = 0
 	}
@@ -100,6 +103,13 @@ func (r *Recorder) judge(n *node, after *state) {
 	if n.parent.before.kind() != unix.S_IFDIR {
 		n.use &^= wire.Inputs // what the run saw of the parent says it all
 	}
+}
+
+// hasAttributes passes over the label that SELinux gives every file.
+func hasAttributes(n *node) bool {
+	size, _ := unix.Llistxattr(n.path(), nil)
+	label, _ := unix.Lgetxattr(n.path(), "security.selinux", nil)
+	return size > 0 && (label <= 0 || size > len("security.selinux\x00"))
 }
 
 // untouched reports whether every attempt to change an existing path came to nothing.
@@ -139,7 +149,7 @@ func writeState(w *wire.Writer, s *state) {
 	if w.Int(int64(s.mode)); s.mode == 0 {
 		return
 	}
-	for _, v := range [...]int64{s.size, s.mtime, s.ctime, int64(s.device), int64(s.inode), int64(s.links)} {
+	for _, v := range [...]int64{s.size, s.mtime, s.ctime, int64(s.device), int64(s.inode), int64(s.links), int64(s.user), int64(s.group)} {
 		w.Int(v)
 	}
 	w.Text(s.target)

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/fsclock/fsclock/settle/trace/internal/tick"
 	"github.com/fsclock/fsclock/settle/trace/internal/wire"
 )
 
@@ -60,7 +61,7 @@ func (r *Recorder) list(n *node) {
 		return
 	}
 	stamp, _ := n.lstat()
-	if tickLeft(stamp.ctime) > 0 {
+	if tick.Left(stamp.ctime) > 0 {
 		stamp = state{}
 	}
 	entries, err := entriesBefore(n)

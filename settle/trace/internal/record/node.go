@@ -8,11 +8,11 @@ import (
 	"io"
 	"os"
 	"strings"
-	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/fsclock/fsclock/settle/trace/internal/tick"
 	"github.com/fsclock/fsclock/settle/trace/internal/wire"
 )
 
@@ -25,6 +25,7 @@ type identity struct{ device, inode uint64 }
 type state struct {
 	identity
 	mode, links        uint32
+	user, group        uint32
 	size, mtime, ctime int64
 	target             string
 }
@@ -86,7 +87,7 @@ func (n *node) lstat() (state, error) {
 	if errno != 0 && errno != unix.ENOENT && errno != unix.ENOTDIR {
 		return state{}, errno
 	}
-	s := state{identity{stat.Dev, stat.Ino}, stat.Mode, uint32(stat.Nlink), stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano(), ""}
+	s := state{identity{stat.Dev, stat.Ino}, stat.Mode, uint32(stat.Nlink), stat.Uid, stat.Gid, stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano(), ""}
 	if s.kind() == unix.S_IFLNK {
 		if s.target, _ = os.Readlink(n.path()); s.target == "" {
 			s = state{} // it has just gone
@@ -137,7 +138,7 @@ func (r *Recorder) add(folder *node, name []byte) (*node, error) {
 	switch {
 	case n.kind != 0 && folder.before.kind() != unix.S_IFDIR:
 		n.before, n.changed = state{}, true // the folder is new, and no traced call put this in it
-	case n.kind == unix.S_IFREG && waitOutTick(n.before.ctime):
+	case n.kind == unix.S_IFREG && tick.WaitOut(n.before.ctime):
 		again, _ := n.lstat()
 		n.changed = again != n.before
 	}
@@ -147,35 +148,6 @@ func (r *Recorder) add(folder *node, name []byte) (*node, error) {
 	folder.children[n.path()[len(prefix)+1:]] = n
 	r.room--
 	return n, nil
-}
-
-// tickLeft returns how long a change could still be stamped with ctime. The
-// stamp's trailing zeros bound how coarsely its filesystem counts.
-func tickLeft(ctime int64) time.Duration {
-	grain := time.Microsecond
-	for _, coarse := range [...]time.Duration{10 * time.Millisecond, time.Second, 2 * time.Second} {
-		if ctime%int64(coarse) == 0 {
-			grain = coarse
-		}
-	}
-	// Files are stamped from the coarse clock, which lags by a jiffy or two. Asking for it costs a call.
-	const lag = 50 * time.Millisecond
-	if age := time.Duration(time.Now().UnixNano() - ctime); age > grain+lag || age < -lag {
-		return 0
-	}
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now)
-	return max(0, time.Duration(ctime-now.Nano())+grain)
-}
-
-// waitOutTick returns once any further change must move ctime, and reports
-// whether it had to wait. One wait covers all that was written before the run.
-func waitOutTick(ctime int64) (waited bool) {
-	for left := tickLeft(ctime); left > 0; left = tickLeft(ctime) {
-		time.Sleep(max(left, time.Millisecond))
-		waited = true
-	}
-	return waited
 }
 
 // same reports whether a path has stayed as it was. A folder's times move with

@@ -140,6 +140,10 @@ func (r *Recorder) Record(a *Access) {
 	switch a.call.Op {
 	case calls.Bind, calls.Connect, calls.SendTo, calls.SendMsg, calls.SendMmsg:
 		r.socketCall(a)
+	case calls.Signal:
+		r.signal(a)
+	case calls.TryLock:
+		r.tryLock(a)
 	case calls.Mount:
 		r.gap(wire.GapMount, a.call.Name)
 	case calls.Keyed, calls.Opaque:

@@ -80,18 +80,6 @@ func TestNameServiceIsNoGap(t *testing.T) {
 	}
 }
 
-func TestTickLeft(t *testing.T) {
-	now := time.Now()
-	if left := tickLeft(now.Truncate(2 * time.Second).UnixNano()); left < time.Until(now.Truncate(2*time.Second).Add(2*time.Second)) {
-		t.Errorf("a stamp in whole seconds has only %v left", left)
-	}
-	for _, offset := range []time.Duration{-time.Hour, time.Hour} {
-		if left := tickLeft(now.Add(offset).UnixNano()); left != 0 {
-			t.Errorf("a stamp %v from now has %v left", offset, left)
-		}
-	}
-}
-
 func TestNoExecIsAGap(t *testing.T) {
 	r := New(100, false)
 	r.Record(pretend(t, unix.SYS_OPENAT, unix.AT_FDCWD, "/bin/sh"))

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/fsclock/fsclock/settle/trace/internal/calls"
+	"github.com/fsclock/fsclock/settle/trace/internal/others"
 	"github.com/fsclock/fsclock/settle/trace/internal/procfs"
 	"github.com/fsclock/fsclock/settle/trace/internal/wire"
 )
@@ -111,7 +112,12 @@ func (r *Recorder) internetAddress(a *Access, host netip.Addr, port uint16) {
 		// The kernel may choose the port, so the socket is known by its inode.
 		link, _ := os.Readlink(procfs.Descriptor(int(a.Thread), int(int32(a.Args[0]))))
 		r.boundInodes.add(strings.Trim(link, "socket:[]"))
-		r.askedPorts.add(port)
+		if r.askedPorts.add(port); port == 0 {
+			return
+		}
+		if _, taken := r.servers(a, port); taken {
+			r.gap(wire.GapNetwork, netip.AddrPortFrom(host, port).String())
+		}
 	case port == nameServicePort:
 	case port == 0 && a.call.Op == calls.Connect && host.IsLoopback(): // the resolver, ranking addresses
 	case (host.IsLoopback() || host.IsUnspecified()) && r.ownPort(a, port):
@@ -125,24 +131,18 @@ func (r *Recorder) ownPort(a *Access, port uint16) bool {
 	if r.ownPorts.has[port] || port == 0 || len(r.boundInodes.items) == 0 {
 		return r.ownPorts.has[port]
 	}
-	const localAt, stateAt, inodeAt, listening = 1, 3, 9, "0A"
-	suffix := fmt.Sprintf(":%04X", port)
-	serves := false
-	for _, protocol := range []string{"tcp", "tcp6", "udp", "udp6"} {
-		table, _ := os.ReadFile(procfs.Path(int(a.Thread), "net/"+protocol))
-		for line := range strings.Lines(string(table)) {
-			row := strings.Fields(line)
-			if len(row) <= inodeAt || !strings.HasSuffix(row[localAt], suffix) || protocol[0] == 't' && row[stateAt] != listening {
-				continue
-			}
-			if !r.boundInodes.has[row[inodeAt]] {
-				return false
-			}
-			serves = true
-		}
+	serves, foreign := r.servers(a, port)
+	if foreign {
+		return false
 	}
 	if serves {
 		r.ownPorts.add(port)
 	}
 	return serves || r.askedPorts.has[port]
+}
+
+// servers reports whether anything serves a port, and whether any of that is not the run's.
+func (r *Recorder) servers(a *Access, port uint16) (some, foreign bool) {
+	inodes := others.Serving(int(a.Thread), port)
+	return len(inodes) > 0, slices.ContainsFunc(inodes, func(inode string) bool { return !r.boundInodes.has[inode] })
 }

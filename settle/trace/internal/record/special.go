@@ -3,7 +3,6 @@
 package record
 
 import (
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -60,18 +59,10 @@ func (r *Recorder) ownProcess(a *Access, name string) int {
 		return int(a.Thread)
 	}
 	pid, err := strconv.Atoi(name)
-	if err != nil {
+	if err != nil || !r.isOfRun(pid) {
 		return 0
 	}
-	if r.byID[int32(pid)] != nil {
-		return pid
-	}
-	for ancestor := procfs.Parent(pid); ancestor > 0; ancestor = procfs.Parent(ancestor) {
-		if ancestor == os.Getpid() {
-			return pid
-		}
-	}
-	return 0
+	return pid
 }
 
 // processFile judges a path below the folder of one of the run's processes.

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/fsclock/fsclock/settle/trace/internal/others"
 )
 
 // youngFor outlasts the time for which a page may stay dirty. Until it is written
@@ -27,16 +29,5 @@ func (r *Recorder) mayChangeUnstamped(n *node) bool {
 		return false
 	}
 	// A mapping holds the file below an overlay, which a lease does not see.
-	return filesystem == unix.OVERLAYFS_SUPER_MAGIC || !hasNoWriter(n)
-}
-
-// hasNoWriter takes a read lease, which the kernel refuses while anyone has the file open for writing.
-func hasNoWriter(n *node) bool {
-	fd, err := unix.Open(n.path(), unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return true // nor can the command read it
-	}
-	defer unix.Close(fd)
-	_, err = unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_RDLCK)
-	return err == nil
+	return filesystem == unix.OVERLAYFS_SUPER_MAGIC || others.MayWrite(n.path())
 }

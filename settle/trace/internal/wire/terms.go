@@ -41,6 +41,8 @@ const (
 	GapSignals
 	GapTooLarge
 	GapNoExec
+	GapProcess
+	GapLock
 )
 
 // The kinds of call at which a run can pause. Package trace documents them.

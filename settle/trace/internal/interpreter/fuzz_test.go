@@ -1,6 +1,6 @@
 //go:build linux && (amd64 || arm64)
 
-package record
+package interpreter
 
 import (
 	"bytes"
@@ -18,13 +18,13 @@ func FuzzInterpreter(f *testing.F) {
 	elf[32], elf[56] = headerSize, 1                             // one program header,
 	elf[headerSize], elf[headerSize+8] = 3, headerSize+entrySize // which names the loader
 	for want, program := range map[string][]byte{"/bin/sh": []byte("#! /bin/sh -e\n"), "/lib/ld.so": append(elf, "/lib/ld.so\x00"...)} {
-		if got := interpreter(bytes.NewReader(program)); got != want {
+		if got := Of(bytes.NewReader(program)); got != want {
 			f.Errorf("got %q, want %q", got, want)
 		}
 		f.Add(program)
 	}
 	f.Fuzz(func(t *testing.T, program []byte) {
-		if name := interpreter(bytes.NewReader(program)); len(name) > unix.PathMax || strings.Contains(name, "\x00") || !bytes.Contains(program, []byte(name)) {
+		if name := Of(bytes.NewReader(program)); len(name) > unix.PathMax || strings.Contains(name, "\x00") || !bytes.Contains(program, []byte(name)) {
 			t.Errorf("%q is no path in the file", name)
 		}
 	})
