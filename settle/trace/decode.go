@@ -25,6 +25,7 @@ func decode(m *wire.Reader) (status Status, report *Report, survivors bool) {
 		status.Signal, status.CoreDumped = ended.Signal(), ended.CoreDump()
 	}
 	survivors = m.Bool()
+	report.Paths = make([]Path, 0, max(0, min(m.Int(), MaxPaths))+1) // about how many follow
 	for m.Next() {
 		report.Paths = append(report.Paths, decodePath(m))
 	}

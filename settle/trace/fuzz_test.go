@@ -24,7 +24,7 @@ func sampleReport(t testing.TB, sum string) []byte {
 	var w wire.Writer
 	for _, field := range []any{
 		0o022, 1, 3, "/log", unix.S_IFREG, 1, unix.O_RDWR, 0, // the umask, and one descriptor
-		0, 0, // the status, and no survivor
+		0, 0, 1, // the status, no survivor, and room for one path
 		1, "/a", wire.Read, 0, 0, sum, unix.S_IFREG, 1, 2, 3, 4, 5, 1, 0, 0, "", 0, 1, "entry", 0, 0, 0, // one path
 		1, "/bin/sh", "sh", 0, // one program
 		1, wire.GapSocket, "/socket", 0, // one gap

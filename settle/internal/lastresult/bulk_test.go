@@ -74,7 +74,7 @@ func TestReplayInBulkAgreesWithAskingOneByOne(t *testing.T) {
 			}
 		}
 
-		table := &Table{files: layers{packInMemory(tableKey{}, sortResults(rows))}}
+		table := &Table{files: layers{packInMemory(tableKey{}, layers{}.under(rows))}}
 		bulk := table.Replay(asker, subjects, func(*stored.Result) bool { return true })
 		for i, subject := range subjects {
 			want := !slices.ContainsFunc(rows[subject].Seen, func(was question.Observation) bool {

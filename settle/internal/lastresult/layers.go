@@ -2,6 +2,7 @@ package lastresult
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -66,11 +67,29 @@ func (ls layers) last(yield func(layer *packed, row int) bool) {
 	}
 }
 
-// merged is last as sortedResults, which have no keys.
-func (ls layers) merged(yield func(string, *stored.Result) bool) {
-	for layer, i := range ls.last {
-		if subject, full := layer.keyless(i); full != nil && !yield(subject, full) {
-			return
+// under merges the layers' last rows, which have no keys, with newer ones that are not packed.
+func (ls layers) under(newer map[string]*stored.Result) sortedResults {
+	subjects := slices.Sorted(maps.Keys(newer))
+	return func(yield func(string, *stored.Result) bool) {
+		rest := subjects
+		for layer, i := range ls.last {
+			subject := nameOf(layer.rows.at(i))
+			for ; len(rest) > 0 && rest[0] <= subject; rest = rest[1:] {
+				if !yield(rest[0], newer[rest[0]]) {
+					return
+				}
+			}
+			if newer[subject] != nil {
+				continue
+			}
+			if _, full := layer.keyless(i); full != nil && !yield(subject, full) {
+				return
+			}
+		}
+		for _, subject := range rest {
+			if !yield(subject, newer[subject]) {
+				return
+			}
 		}
 	}
 }

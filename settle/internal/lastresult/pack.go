@@ -7,7 +7,6 @@ import (
 	"encoding/binary"
 	"io"
 	"iter"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -20,17 +19,6 @@ import (
 
 // sortedResults yields rows in order of subject, as often as it is called.
 type sortedResults = iter.Seq2[string, *stored.Result]
-
-func sortResults(rows map[string]*stored.Result) sortedResults {
-	subjects := slices.Sorted(maps.Keys(rows))
-	return func(yield func(string, *stored.Result) bool) {
-		for _, subject := range subjects {
-			if !yield(subject, rows[subject]) {
-				return
-			}
-		}
-	}
-}
 
 // pack writes rows in the layout that packed reads. It holds only the shared observations in memory.
 func (n numbering) pack(out *bufio.Writer, key tableKey, rows sortedResults) (size int64, err error) {

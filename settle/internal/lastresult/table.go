@@ -85,13 +85,7 @@ func (t *Table) Put(subject string, r *stored.Result) {
 		limit = max(limit, len(t.unsaved[len(t.unsaved)-1].shared.data)/sharedPerRow)
 	}
 	if len(t.loose) >= limit {
-		t.packLoose()
-	}
-}
-
-func (t *Table) packLoose() {
-	if len(t.loose) > 0 {
-		t.unsaved = append(t.unsaved, packInMemory(t.tableKey, sortResults(t.loose)))
+		t.unsaved = append(t.unsaved, packInMemory(t.tableKey, layers{}.under(t.loose)))
 		clear(t.loose)
 	}
 }
@@ -106,7 +100,7 @@ func (t *Table) contents(subjects int) (packed layers, loose map[string]*stored.
 		return nil, nil
 	}
 	if len(t.unsaved) > mostUnsaved {
-		t.unsaved = layers{packInMemory(t.tableKey, t.unsaved.merged)}
+		t.unsaved = layers{packInMemory(t.tableKey, t.unsaved.under(nil))}
 	}
 	for _, layer := range slices.Concat(t.files, t.unsaved) {
 		if layer.rows.len() > 0 {
@@ -120,21 +114,22 @@ func (t *Table) contents(subjects int) (packed layers, loose map[string]*stored.
 func (t *Table) Save() (written int64, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.packLoose(); len(t.unsaved) == 0 {
+	if len(t.unsaved)+len(t.loose) == 0 {
 		return 0, nil
 	}
 	base, recent := t.currentBase(), t.read(t.name+recentSuffix)
 	changes := append(layers{recent}, t.unsaved...)
-	if changes.count() <= base.rows.len()/recentShare {
-		written, err = t.folder.write(t.name+recentSuffix, t.tableKey, changes.merged)
+	if changes.count()+len(t.loose) <= base.rows.len()/recentShare {
+		written, err = t.folder.write(t.name+recentSuffix, t.tableKey, changes.under(t.loose))
 	} else {
-		written, err = t.folder.write(t.name, t.tableKey, append(layers{base}, changes...).merged)
+		written, err = t.folder.write(t.name, t.tableKey, append(layers{base}, changes...).under(t.loose))
 		if err == nil && recent.rows.len() > 0 {
 			t.folder.remove(t.name + recentSuffix)
 		}
 	}
 	if err == nil {
 		t.files, t.unsaved = nil, nil
+		clear(t.loose)
 	}
 	return written, err
 }

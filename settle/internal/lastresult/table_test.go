@@ -37,7 +37,7 @@ func sampleKey() tableKey {
 }
 
 func TestTableRoundTrip(t *testing.T) {
-	table := packInMemory(sampleKey(), sortResults(map[string]*stored.Result{"b": sample(), "a": sample()}))
+	table := packInMemory(sampleKey(), layers{}.under(map[string]*stored.Result{"b": sample(), "a": sample()}))
 	if !reflect.DeepEqual(table.tableKey, sampleKey()) || table.shared.len() != len(sample().Seen) {
 		t.Errorf("got the key %+v and %d observations", table.tableKey, table.shared.len())
 	}
@@ -63,11 +63,18 @@ func TestLaterLayersOutrankEarlierOnes(t *testing.T) {
 			subject := strings.Repeat("a", random.IntN(60))
 			rows[subject], want[subject] = &stored.Result{Created: age}, age
 		}
-		stack = append(stack, packInMemory(sampleKey(), sortResults(rows)))
+		stack = append(stack, packInMemory(sampleKey(), layers{}.under(rows)))
+	}
+	const newest = 99
+	loose := map[string]*stored.Result{}
+	for _, subject := range []string{"", "A", "aa", "aaaaa", "b"} {
+		loose[subject], want[subject] = &stored.Result{Created: newest}, newest
 	}
 	var subjects []string
-	for subject, got := range stack.merged {
-		subjects = append(subjects, subject)
+	for subject, got := range stack.under(loose) {
+		if subjects = append(subjects, subject); got == loose[subject] {
+			continue
+		}
 		if layer, i := stack.find(subject); got.Created != want[subject] || layer.row(i).Created != want[subject] {
 			t.Errorf("%q: merged from layer %d and found in %d, want %d", subject, got.Created, layer.row(i).Created, want[subject])
 		}
@@ -79,7 +86,7 @@ func TestLaterLayersOutrankEarlierOnes(t *testing.T) {
 
 func FuzzTable(f *testing.F) {
 	var seed bytes.Buffer
-	rows := sortResults(map[string]*stored.Result{"a": sample(), "b": {}})
+	rows := layers{}.under(map[string]*stored.Result{"a": sample(), "b": {}})
 	numberShared(rows).pack(bufio.NewWriter(&seed), sampleKey(), rows)
 	f.Add(seed.Bytes())
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -87,8 +94,8 @@ func FuzzTable(f *testing.F) {
 		if err != nil {
 			return
 		}
-		again := layers{packInMemory(table.tableKey, layers{table}.merged)}
-		for subject, want := range (layers{table}).merged {
+		again := layers{packInMemory(table.tableKey, layers{table}.under(nil))}
+		for subject, want := range (layers{table}).under(nil) {
 			layer, i := again.find(subject)
 			if layer == nil {
 				t.Fatalf("%q is lost", subject)

@@ -15,8 +15,8 @@ import (
 
 const (
 	setsPrefix = "questions/"
-	// The second format has groups. An entry with none is written in the first.
-	setsFormat, groupedSetsFormat = setsPrefix + "1", setsPrefix + "2"
+	// The later format has groups. An entry with none is written in the first.
+	setsFormat, groupedSetsFormat = setsPrefix + "1", setsPrefix + "3"
 	// maxSets bounds the work of a miss. A set is shared by every version
 	// of the inputs that raises the same questions, so few tasks have more than one.
 	maxSets = 16
@@ -61,7 +61,10 @@ func NewSet(questions []question.Question) (set Set, contents [][]byte) {
 	}
 	for _, folder := range slices.Sorted(maps.Keys(byFolder)) {
 		if group := byFolder[folder]; len(group) >= minGroup {
-			content, _ := json.Marshal(encodeQuestions(group)) // cannot fail: it is strings
+			var content []byte // not JSON, which was a third of the time before a miss could start
+			for _, q := range group {
+				content = wire.AppendString(wire.AppendString(content, q.Kind.String()), q.StoredName())
+			}
 			set.Groups, contents = append(set.Groups, store.BlobOf(content)), append(contents, content)
 		}
 	}
@@ -169,13 +172,18 @@ func DecodeSets(entry store.Entry) (sets Sets, err error) {
 // DecodeGroup reads one of the contents that NewSet returned.
 func DecodeGroup(content []byte) ([]question.Question, error) {
 	var stored []storedQuestion
-	if err := json.Unmarshal(content, &stored); err != nil {
+	reader := wire.NewReader(content)
+	for reader.Left() > 0 {
+		stored = append(stored, storedQuestion{wire.Text(reader.String()), wire.Text(reader.String())})
+	}
+	if err := reader.End(); err != nil {
 		return nil, corrupt("%v", err)
 	}
 	return decodeQuestions(stored)
 }
 
 func decodeQuestions(stored []storedQuestion) (questions []question.Question, err error) {
+	questions = slices.Grow(questions, len(stored))
 	for _, pair := range stored {
 		q := question.FromStored(question.KindNamed(string(pair[0])), string(pair[1]))
 		if err := q.Check(true); err != nil {

@@ -129,7 +129,12 @@ func (p *Places) Ignored(rel string) bool { return p.ignored.Covers(rel) }
 // Reserved reports whether a path in the root is settle's own.
 func (p *Places) Reserved(rel string) bool { return isState(rel) || p.reserved.Covers(rel) }
 
-func isState(name string) bool { return strings.Contains("/"+name+"/", "/"+statefile.FolderName+"/") }
+func isState(name string) bool { return passesThrough(name, statefile.FolderName) }
+
+// passesThrough reports whether one of a path's names is this one.
+func passesThrough(path, name string) bool {
+	return strings.Contains(path, name) && strings.Contains("/"+path+"/", "/"+name+"/")
+}
 
 func (p *Places) waivedOutside(name string) bool {
 	return p.outside.Covers(name) || isState(name) && !fspath.Within(name, p.Root) && !isState(p.Root)

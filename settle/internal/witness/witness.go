@@ -113,8 +113,11 @@ type hearing struct {
 // access is a path of the report that counts.
 type access struct {
 	*trace.Path
-	rel      string // from the root, or "" if it lies elsewhere
+	rel      string  // from the root, or "" if it lies elsewhere
+	parent   *access // nil if that does not count
 	isOutput bool
+	// isClear is set for a folder outside the root in which no glob waives anything.
+	isClear bool
 	// evident is set for a folder that must be there, since something in it was.
 	evident bool
 	// holdsSiblings is set for one in which another file's run made something meanwhile.
@@ -128,6 +131,7 @@ func Hear(run Run, report *trace.Report) (Testimony, error) {
 	h := &hearing{Run: run, byName: make(map[string]*access, len(report.Paths)), asked: map[question.Question]bool{}}
 	h.Opened, h.touched, h.missing = map[string]bool{}, map[string]bool{}, map[string]bool{}
 	h.Overwritten = map[settle.Digest]bool{}
+	h.Seen = make([]question.Observation, 0, len(report.Paths))
 	h.gather(report)
 	h.findRemade()
 	h.judgeBasis()
@@ -169,11 +173,14 @@ func (h *hearing) gather(report *trace.Report) {
 			h.missing[a.rel] = true
 		}
 		h.noteLoss(&a)
+		a.parent = h.byName[fspath.Dir(a.Name)]
+		parent := a.parent
 		if h.waived(&a) {
 			continue
 		}
+		a.isClear = a.rel == "" && a.Before.Mode.IsDir() && (parent != nil && parent.isClear || !h.outside.Reaches(a.Name) && !h.leadsToWaived(a.Name))
 		if h.madeBySibling(&a) {
-			if parent := h.byName[path.Dir(a.Name)]; parent != nil {
+			if parent != nil {
 				parent.holdsSiblings = true
 			}
 			h.vacancy(&a)
@@ -186,7 +193,7 @@ func (h *hearing) gather(report *trace.Report) {
 		h.accesses = append(h.accesses, a)
 		added := &h.accesses[len(h.accesses)-1]
 		h.byName[a.Name] = added
-		if parent := h.byName[path.Dir(a.Name)]; parent != nil && parent != added {
+		if parent != nil {
 			parent.evident = parent.evident || a.Before.Exists && !a.Written()
 			if (a.Written() || a.Changed) && a.Before.Exists != a.After.Exists {
 				parent.cameOrWent = append(parent.cameOrWent, added)
@@ -211,9 +218,9 @@ func (h *hearing) waived(a *access) bool {
 		// A log that a variable names is how a command reports, so that append counts.
 		isLog := h.Declares && a.Use&trace.Appended != 0 && a.Use&(trace.Read|trace.Overwritten) == 0 && !h.Named(a.Name)
 		// A lock must be missing again. A made-up name in the temporary folder is new each time.
-		parent := h.byName[path.Dir(a.Name)]
+		parent := a.parent
 		isTemporary := a.Scratch() && (parent == nil || !parent.Before.Exists || parent.Name == h.temp && isMadeUp(path.Base(a.Name)))
-		return isLog || isTemporary || h.waivedOutside(a.Name)
+		return isLog || isTemporary || (parent == nil || !parent.isClear || isState(a.Name)) && h.waivedOutside(a.Name)
 	case h.Reserved(a.rel) || h.Unstored(a.rel):
 		h.ReadState = h.ReadState || isState(a.rel) && a.wasRead() && path.Base(a.rel) != ".gitignore"
 		return true
@@ -261,7 +268,7 @@ func (h *hearing) unsettled(a *access) {
 }
 
 // InRepository reports whether a path is, or lies in, a .git.
-func InRepository(path string) bool { return strings.Contains("/"+path+"/", "/.git/") }
+func InRepository(path string) bool { return passesThrough(path, ".git") }
 
 func (a *access) shown() string {
 	if a.rel != "" {

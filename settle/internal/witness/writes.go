@@ -24,7 +24,7 @@ func (h *hearing) change(a *access) {
 		change.Found.Digest = *a.Sum
 	}
 	change.KeptPerm = a.wasFile() && a.Use&(trace.Created|trace.Renamed|trace.ModeSet) == 0
-	parent := h.byName[path.Dir(a.Name)]
+	parent := a.parent
 	if h.Sibling != nil && a.After.Mode.IsDir() && !a.Before.Exists && (len(a.outputs) > 0 || a.holdsSiblings) && !h.Declared(a.rel) {
 		change.Shared = true // other files' runs write there too
 		h.vacancy(a)
@@ -57,7 +57,7 @@ func (h *hearing) change(a *access) {
 
 // pinOwner has a path stay exactly as the run left it, if a restore could not give it its owner or its attributes.
 func (h *hearing) pinOwner(a *access) {
-	parent := h.byName[path.Dir(a.Name)]
+	parent := a.parent
 	usualGroup := a.After.Group == h.group || parent != nil && parent.After.Mode&fs.ModeSetgid != 0 && a.After.Group == parent.After.Group
 	if a.After.Exists && (a.Use&trace.AttrSet != 0 || a.After.User != h.user || !usualGroup) {
 		h.see(question.Stamp, a, StateOf(a.After))
@@ -108,7 +108,7 @@ func (h *hearing) leftOutside(a *access) {
 		h.Unrestored = append(h.Unrestored, a.rel)
 	}
 	// A trace names only the first missing part of a path, so the run may have looked for anything in a new folder.
-	parent := h.byName[path.Dir(a.Name)]
+	parent := a.parent
 	looked := a.Input() || parent != nil && !parent.Before.Mode.IsDir()
 	differs := before.Exists != after.Exists || before.Mode.Type() != after.Mode.Type() || before.Target != after.Target ||
 		a.wasFile() && a.Use&trace.Statted != 0 && (before.Size == 0) != (after.Size == 0)

@@ -4,7 +4,11 @@ package record
 
 import (
 	"maps"
+	"runtime"
 	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -17,9 +21,11 @@ func (r *Recorder) Finish(w *wire.Writer) {
 	defer r.mu.Unlock()
 	r.stopped = true
 	r.flushFeed()
+	r.lookAgain()
+	w.Int(int64(len(r.nodes)))
 	r.finish(w, r.root, true)
 	w.End()
-	r.root, r.byID = nil, nil // the tracer may serve survivors for a long time
+	r.root, r.nodes, r.byID = nil, nil, nil // the tracer may serve survivors for a long time
 
 	for _, p := range r.programs.items {
 		w.Next()
@@ -38,29 +44,51 @@ func (r *Recorder) Finish(w *wire.Writer) {
 	w.End()
 }
 
+// lookAgain takes the last stats on every core, since the command has left them all idle.
+func (r *Recorder) lookAgain() {
+	const share = 256
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	for range min(runtime.NumCPU(), 1+len(r.nodes)/share) {
+		workers.Go(func() {
+			for from := int(next.Add(share)) - share; from < len(r.nodes); from = int(next.Add(share)) - share {
+				for _, n := range r.nodes[from:min(from+share, len(r.nodes))] {
+					now, err := n.lstat()
+					n.same = err == nil && now == n.before
+				}
+			}
+		})
+	}
+	workers.Wait()
+}
+
 // finish reports a node and all below it. It is reachable if its parents are all still folders.
 func (r *Recorder) finish(w *wire.Writer, n *node, reachable bool) {
 	after := n.before
 	if !n.special {
-		if after = (state{}); reachable {
-			var err error
-			if after, err = n.lstat(); err != nil {
-				r.gap(wire.GapUnreadable, n.path())
-			}
+		var err error
+		if !reachable {
+			after = state{}
+		} else if !n.same {
+			after, err = n.lstat()
+		}
+		if err != nil {
+			r.gap(wire.GapUnreadable, n.path())
 		}
 		r.findStrays(n, &after)
 		r.judge(n, &after)
 	}
-	names := slices.Sorted(maps.Keys(n.children))
-	attempted := func(name string) bool { return n.children[name].order != 0 }
-	if n.use&wire.Searched != 0 && slices.ContainsFunc(names, attempted) && !writable(n) {
+	children := slices.AppendSeq(make([]*node, 0, len(n.children)), maps.Values(n.children))
+	slices.SortFunc(children, func(a, b *node) int { return strings.Compare(a.cpath, b.cpath) })
+	attempted := func(child *node) bool { return child.order != 0 }
+	if n.use&wire.Searched != 0 && slices.ContainsFunc(children, attempted) && !writable(n) {
 		n.use |= wire.Checked // its mode is why the attempt failed
 	}
 	if !n.special && (n.use != 0 || n.changed) {
 		writeNode(w, n, &after)
 	}
-	for _, name := range names {
-		r.finish(w, n.children[name], after.kind() == unix.S_IFDIR)
+	for _, child := range children {
+		r.finish(w, child, after.kind() == unix.S_IFDIR)
 	}
 }
 

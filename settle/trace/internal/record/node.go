@@ -59,6 +59,7 @@ type node struct {
 	order      int  // of the latest attempt to change it; 0 if there was none
 	gone       bool // that attempt was to remove it
 	superseded bool // before is known to be no longer there
+	same       bool // as before, at the end
 	changed    bool // by something other than a traced call
 }
 
@@ -120,7 +121,7 @@ func (r *Recorder) child(folder *node, name []byte, verify bool) (*node, error) 
 }
 
 func (r *Recorder) add(folder *node, name []byte) (*node, error) {
-	if r.room == 0 {
+	if len(r.nodes) == r.maxPaths {
 		r.gap(wire.GapTooLarge, fmt.Sprint("more than ", r.maxPaths, " paths"))
 		r.stopped = true
 		return nil, unix.ENOSPC
@@ -146,7 +147,7 @@ func (r *Recorder) add(folder *node, name []byte) (*node, error) {
 		folder.children = map[string]*node{}
 	}
 	folder.children[n.path()[len(prefix)+1:]] = n
-	r.room--
+	r.nodes = append(r.nodes, n)
 	return n, nil
 }
 

@@ -29,7 +29,7 @@ type Recorder struct {
 	mu       sync.Mutex
 	stopped  bool // finished, or past a limit
 	root     *node
-	room     int // for more paths
+	nodes    []*node // all but the root
 	maxPaths int
 	writes   int
 	// privilegeDropped says that tracing set no_new_privs.
@@ -82,7 +82,7 @@ type Access struct {
 
 // New returns an empty recorder.
 func New(maxPaths int, privilegeDropped bool) *Recorder {
-	r := &Recorder{room: maxPaths, maxPaths: maxPaths, privilegeDropped: privilegeDropped, relinked: map[identity]bool{}, filesystems: map[uint64]int64{}}
+	r := &Recorder{maxPaths: maxPaths, privilegeDropped: privilegeDropped, relinked: map[identity]bool{}, filesystems: map[uint64]int64{}}
 	r.root = &node{cpath: "/\x00"}
 	r.root.parent = r.root
 	r.root.before, _ = r.root.lstat()

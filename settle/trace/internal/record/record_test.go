@@ -49,9 +49,9 @@ func TestKnownPathsCostNoAllocation(t *testing.T) {
 		pretend(t, unix.SYS_NEWFSTATAT, unix.AT_FDCWD, "link"),
 		pretend(t, unix.SYS_FACCESSAT, int(dir.Fd()), "../x/y"),
 	} {
-		room := r.room
-		if allocations := testing.AllocsPerRun(100, func() { r.Record(a) }); allocations != 0 || r.room == room {
-			t.Errorf("%s: %v allocations, %d paths", a.call.Name, allocations, room-r.room)
+		known := len(r.nodes)
+		if allocations := testing.AllocsPerRun(100, func() { r.Record(a) }); allocations != 0 || len(r.nodes) == known {
+			t.Errorf("%s: %v allocations, %d paths", a.call.Name, allocations, len(r.nodes)-known)
 		}
 	}
 }

@@ -3,6 +3,7 @@
 package wire
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"io"
@@ -63,11 +64,13 @@ func Receive(from io.Reader) (*Reader, error) {
 		return nil, err
 	}
 	size := binary.LittleEndian.Uint64(length[:])
-	body, err := io.ReadAll(io.LimitReader(from, int64(size)))
-	if uint64(len(body)) != size {
+	const usual = 4 << 20 // past which a length is not believed until the bytes arrive
+	var body bytes.Buffer
+	body.Grow(int(min(size, usual)) + bytes.MinRead)
+	if _, err := body.ReadFrom(io.LimitReader(from, int64(size))); uint64(body.Len()) != size {
 		return nil, cmp.Or(err, io.ErrUnexpectedEOF)
 	}
-	return &Reader{body: body, text: string(body)}, nil
+	return &Reader{body: body.Bytes(), text: body.String()}, nil
 }
 
 func (r *Reader) Int() int64 {
