@@ -9,7 +9,7 @@ import (
 	"slices"
 	"testing"
 
-	"lukechampine.com/blake3"
+	"github.com/zeebo/blake3"
 
 	"github.com/fsclock/fsclock/clockprobe/internal/lab"
 	"github.com/fsclock/fsclock/settle"

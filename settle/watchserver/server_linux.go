@@ -77,10 +77,15 @@ func Serve(ctx context.Context, ix *settle.Index, opts Options) error {
 		} else if answer, err := s.answer(serving, c); err != nil {
 			c.close()
 		} else {
-			helpers.Go(func() { // a slow client must not hold up the next
+			send := func() {
 				defer c.close()
 				c.send(answer.encode(), answerWithin)
-			})
+			}
+			if len(answer.Entries)+len(answer.Changes)+len(answer.Unmatched)+len(answer.reached.paths) <= 8 {
+				send() // it fits in the socket, and waking a goroutine would take longer
+			} else {
+				helpers.Go(send) // a slow client must not hold up the next
+			}
 		}
 	}
 	if ctx.Err() != nil {

@@ -2,13 +2,14 @@
 package digest
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"hash"
 	"io"
 	"sync"
 
-	"lukechampine.com/blake3"
+	"github.com/zeebo/blake3"
 )
 
 // Algorithm is a hash function with a 32-byte result.
@@ -30,21 +31,16 @@ func (a Algorithm) Sum(data []byte) [32]byte {
 // bufferSize stays inside a core's second-level cache, and holds most source files whole.
 const bufferSize = 256 << 10
 
+// largeFile is worth a second goroutine, and buffers of its own.
+const largeFile = 8 << 20
+
 var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
 
-// Source is an open file.
-type Source interface {
-	io.Reader
-	io.ReaderAt
-}
-
-// File hashes a file from its start to its end. The size that stat gave is
-// only a hint. It calls progress with the length of each piece, from up to workers goroutines.
-func (a Algorithm) File(ctx context.Context, file Source, size int64, workers int, progress func(n int)) ([32]byte, error) {
-	if a == BLAKE3 && size >= parallelFrom && workers > 1 {
-		if sum, ok, err := blake3Parallel(ctx, file, size, workers, progress); ok || err != nil {
-			return sum, err
-		}
+// File hashes a file from where it stands to its end. The size that stat gave is
+// only a hint. It calls progress with the length of each piece.
+func (a Algorithm) File(ctx context.Context, file io.Reader, size int64, workers int, progress func(n int)) ([32]byte, error) {
+	if size >= largeFile && workers > 1 {
+		return a.readingAhead(ctx, file, progress)
 	}
 	buf := buffers.Get().(*[bufferSize]byte)
 	defer buffers.Put(buf)
@@ -74,9 +70,39 @@ func (a Algorithm) File(ctx context.Context, file Source, size int64, workers in
 	}
 }
 
+// readingAhead reads on one core and hashes on another.
+func (a Algorithm) readingAhead(ctx context.Context, file io.Reader, progress func(n int)) ([32]byte, error) {
+	const pieces, pieceSize = 4, largeFile / 8
+	free, filled := make(chan []byte, pieces), make(chan []byte, pieces)
+	for range pieces {
+		free <- make([]byte, pieceSize)
+	}
+	var err error
+	go func() {
+		defer close(filled)
+		for err == nil {
+			var n int
+			piece := (<-free)[:pieceSize]
+			n, err = file.Read(piece)
+			filled <- piece[:n]
+			err = cmp.Or(err, ctx.Err())
+		}
+	}()
+	stream := a.stream()
+	for piece := range filled {
+		stream.Write(piece)
+		progress(len(piece))
+		free <- piece
+	}
+	if err != io.EOF {
+		return [32]byte{}, err
+	}
+	return [32]byte(stream.Sum(nil)), nil
+}
+
 func (a Algorithm) stream() hash.Hash {
 	if a == BLAKE3 {
-		return blake3.New(32, nil)
+		return blake3.New()
 	}
 	return sha256.New()
 }

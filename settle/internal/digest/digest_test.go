@@ -8,9 +8,9 @@ import (
 )
 
 func TestAFileHashesAsItsBytesWhateverSizeItClaimed(t *testing.T) {
-	data := make([]byte, 3*pieceSize+groupSize+1)
+	data := make([]byte, 2*largeFile+1)
 	rand.NewChaCha8([32]byte{}).Read(data)
-	for _, size := range []int{0, 1, bufferSize, bufferSize + 1, parallelFrom, parallelFrom + 1, 3 * pieceSize, len(data)} {
+	for _, size := range []int{0, 1, bufferSize, bufferSize + 1, largeFile, largeFile + 1, len(data)} {
 		for _, algorithm := range []Algorithm{SHA256, BLAKE3} {
 			want := algorithm.Sum(data[:size])
 			for _, claimed := range []int{size, size - 1, size + 1} {
