@@ -13,6 +13,7 @@
 // A traced run declares nothing. Its tracer adds each path to a journal before the
 // command writes there. The journal is named as the declaration is, with a final "~",
 // and where a declaration is copied the journal is hard-linked, so it outlives its run.
+// The runs of one process meet in memory instead.
 package claim
 
 import (
@@ -52,10 +53,22 @@ type Board struct {
 	locking sync.Once
 	process string
 	lock    *flock.Flock // nil on a simulated disk, which has one process at a time
+
+	mu     sync.Mutex
+	staked map[string]*sibling // the runs that are under way, by name
+}
+
+// sibling is one of this process's runs, as the others see it.
+type sibling struct {
+	journal string // "" unless it is traced
+	met     []*sibling
+	written *Rival // once it has ended
 }
 
 // Open reads nothing yet.
-func Open(folder *statefile.Folder) *Board { return &Board{folder: folder} }
+func Open(folder *statefile.Folder) *Board {
+	return &Board{folder: folder, staked: map[string]*sibling{}}
+}
 
 // Declaration says which paths a run may write.
 type Declaration struct {
@@ -85,16 +98,45 @@ func (b *Board) Stake(declared Declaration, callers []string) Claim {
 	if declared.Traced && os.WriteFile(made.Journal(), nil, 0o600) != nil || b.write(made.Name, declared) != nil {
 		return Claim{} // without a state folder nobody stores anything
 	}
-	for _, name := range b.folder.Names(isRun) {
-		if !b.isAnothers(name) {
-			if declared.Traced && name != made.Name && processOf(name) == b.process { // declared outputs differ from file to file
-				made.meet(name, declared)
-			}
-		} else if !slices.Contains(callers, name) && !b.removeIfDead(processOf(name)) {
+	b.enter(&made)
+	for _, name := range b.folder.Names(func(name string) bool { return strings.HasPrefix(name, claimPrefix) }) {
+		switch run, _, isNote := strings.Cut(name, "+"); {
+		case isNote && processOf(run) == b.process && !b.isStaked(run): // it came too late, and would make every listing longer
+			b.folder.Remove(name)
+		case isRun(name) && b.isAnothers(name) && !slices.Contains(callers, name) && !b.removeIfDead(processOf(name)):
 			made.meet(name, declared) // but what a nested settle writes is the work of its caller's command
 		}
 	}
 	return made
+}
+
+// enter has the traced runs meet. The declared outputs of the others differ from file to file.
+func (b *Board) enter(c *Claim) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	self := &sibling{journal: c.Journal()}
+	for _, other := range b.staked {
+		if self.journal != "" && other.journal != "" {
+			self.met, other.met = append(self.met, other), append(other.met, self)
+		}
+	}
+	b.staked[c.Name] = self
+}
+
+func (b *Board) isStaked(name string) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.staked[name] != nil
+}
+
+// rivalIn reads a traced run's journal. Without that, it may have written anything.
+func rivalIn(journal string, isSibling bool) *Rival {
+	paths, err := os.ReadFile(journal)
+	rival := &Rival{Declaration: Declaration{Traced: true}, Written: strings.Split(string(paths), "\x00"), Sibling: isSibling}
+	if err != nil {
+		rival.Globs = []string{"."}
+	}
+	return rival
 }
 
 func isRun(name string) bool {
@@ -211,14 +253,20 @@ func (c *Claim) Others() (others []Rival) {
 		c.board.folder.Remove(note)
 	}
 	for name, declared := range c.rivals {
-		rival := Rival{Declaration: declared, Sibling: !c.board.isAnothers(name)}
 		if declared.Traced {
-			journal, err := os.ReadFile(c.board.journal(c.Name + "+" + name))
-			if rival.Written = strings.Split(string(journal), "\x00"); err != nil {
-				rival.Globs = []string{"."}
-			}
+			others = append(others, *rivalIn(c.board.journal(c.Name+"+"+name), false))
+		} else {
+			others = append(others, Rival{Declaration: declared})
 		}
-		others = append(others, rival)
+	}
+	c.board.mu.Lock()
+	defer c.board.mu.Unlock()
+	for _, other := range c.board.staked[c.Name].met {
+		if other.written != nil {
+			others = append(others, *other.written)
+		} else {
+			others = append(others, *rivalIn(other.journal, true))
+		}
 	}
 	return others
 }
@@ -232,6 +280,12 @@ func (c *Claim) Release() {
 	if c.board == nil {
 		return
 	}
+	c.board.mu.Lock()
+	if self := c.board.staked[c.Name]; len(self.met) > 0 {
+		self.written, self.met = rivalIn(self.journal, true), nil
+	}
+	delete(c.board.staked, c.Name)
+	c.board.mu.Unlock()
 	c.board.folder.Remove(c.Name)
 	if c.traced {
 		c.board.folder.Remove(c.Name + journalSuffix)

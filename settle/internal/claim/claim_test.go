@@ -1,7 +1,10 @@
 package claim
 
 import (
+	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/fsclock/fsclock/settle/internal/disk"
@@ -22,5 +25,29 @@ func TestAKilledRunsClaimLapses(t *testing.T) {
 	}
 	if after := later.Stake(declared, nil); len(after.Others()) != 0 {
 		t.Errorf("after it was killed, met %v", after.Others())
+	}
+}
+
+func TestRunsThatOverlapLeaveNothingBehind(t *testing.T) {
+	folder := statefile.NewFolder(disk.Native(), filepath.ToSlash(t.TempDir()))
+	ours, theirs := Open(folder), Open(folder)
+	defer ours.Close()
+	defer theirs.Close()
+	traced := Declaration{Traced: true}
+	for range 20 {
+		first := ours.Stake(traced, nil)
+		if err := os.WriteFile(first.Journal(), []byte("/out"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		second, stranger := ours.Stake(traced, nil), theirs.Stake(traced, nil)
+		first.Release()
+		if met := second.Others(); !slices.ContainsFunc(met, func(r Rival) bool { return r.Sibling && slices.Contains(r.Written, "/out") }) {
+			t.Fatalf("met %v, and not what an ended sibling wrote", met)
+		}
+		second.Release()
+		stranger.Release()
+	}
+	if left := folder.Names(func(name string) bool { return strings.Contains(name, "+") }); len(left) > 4 {
+		t.Errorf("%d notes are left, which every later run must list", len(left))
 	}
 }

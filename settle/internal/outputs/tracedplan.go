@@ -116,6 +116,13 @@ func (p *tracedPlanner) stands(ctx context.Context) bool {
 	if !p.allFound(true) {
 		return false
 	}
+	isRecorded := func(text string) bool {
+		left := effect.Find(p.Record.After, text)
+		return left != nil && left.Kind == settle.File && glob.Escape(text) == text
+	}
+	if p.Record.Basis != effect.Incremental && !slices.ContainsFunc(p.scope.Globs, func(text string) bool { return !isRecorded(text) }) {
+		return true // as for most files of `each`, which need no second stat
+	}
 	declared, _, err := p.scope.scan(ctx)
 	if err != nil || p.Record.Basis == effect.Incremental {
 		return err == nil && p.Record.Declared == sumOf(declared)

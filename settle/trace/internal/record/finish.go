@@ -116,7 +116,7 @@ func (r *Recorder) judge(n *node, after *state) {
 	case exists == n.gone && after.kind() != unix.S_IFDIR:
 		n.changed = true
 	}
-	if n.use&wire.AttrSet != 0 && n.before.identity != after.identity && !hasAttributes(n) {
+	if n.use&wire.AttrSet != 0 && (n.made() || n.before.identity != after.identity) && !hasAttributes(n) {
 		n.use &^= wire.AttrSet // cp -p and sed -i set what a new file has anyway
 	}
 	if n.use&(wire.Writes|wire.BuiltOn) == 0 {

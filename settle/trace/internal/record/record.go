@@ -384,7 +384,7 @@ func (r *Recorder) rename(a *Access, path, toPath []byte) {
 		r.change(a, m.from, wire.BuiltOn|wire.Removed|wire.Renamed)
 	}
 	for _, m := range moves {
-		r.change(a, m.to, wire.Overwritten|wire.Renamed)
+		r.change(a, m.to, wire.Overwritten|wire.Renamed|m.from.use&wire.AttrSet)
 	}
 }
 
