@@ -20,6 +20,7 @@ type pass struct {
 	fsys  disk.FS
 	trust Trust
 	clock disk.Clock // at the beginning
+	began time.Time  // likewise, but zero unless the system's own clocks are the disk's
 	// probeDirs open the folders in which a probe may be written, best first.
 	probeDirs []func() (disk.Dir, error)
 	state     *statefile.Folder // where self-tests are remembered, or nil
@@ -139,7 +140,7 @@ type passes struct {
 }
 
 func (ps *passes) begin() *pass {
-	p := &pass{fsys: ps.fsys, trust: ps.trust, clock: ps.fsys.Clock(), state: ps.state}
+	p := &pass{fsys: ps.fsys, trust: ps.trust, began: nativeNow(ps.fsys), clock: ps.fsys.Clock(), state: ps.state}
 	if ps.state != nil {
 		p.probeDirs = append(p.probeDirs, ps.state.Make)
 	}
@@ -168,7 +169,24 @@ func (ps *passes) recent() *pass {
 	return ps.beginShared()
 }
 
+func nativeNow(fsys disk.FS) (now time.Time) {
+	if fsys == disk.Native() {
+		now = time.Now()
+	}
+	return now
+}
+
+// hardlyMoved is pass.isRecent by the system's own clocks, with no system call.
+func hardlyMoved(since time.Time) bool {
+	now := time.Now()
+	elapsed, shown := now.Sub(since), time.Duration(now.UnixNano()-since.UnixNano())
+	return max(elapsed, shown) < sharedPassAge && elapsed-shown < smallestStep/2
+}
+
 func (p *pass) isRecent() bool {
+	if !p.began.IsZero() && hardlyMoved(p.began) {
+		return true
+	}
 	then, now := p.Began(), eraOf(p.fsys.Clock())
 	return time.Duration(now.Now-then.Now) < sharedPassAge && !rewound(then, now).Happened()
 }

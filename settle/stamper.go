@@ -8,7 +8,6 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/fsclock/fsclock/settle/internal/disk"
 	"github.com/fsclock/fsclock/settle/internal/fspath"
@@ -37,7 +36,6 @@ type Stamper struct {
 type stamperPass struct {
 	pass
 	doubt doubt
-	began time.Time // with a monotonic reading
 }
 
 // Unchanged reports whether the file at path, following symlinks, still holds what
@@ -125,23 +123,16 @@ func (s *Stamper) pass() *stamperPass {
 	switch {
 	case p == nil:
 		return s.renew(nil, new(sync.Map))
-	case s.Disk == nil && hardlyMoved(p.began), p.isRecent():
+	case p.isRecent():
 		return p
 	}
 	return s.renew(p, p.memories)
 }
 
-// hardlyMoved is pass.isRecent by the system's own clocks, with no system call.
-func hardlyMoved(since time.Time) bool {
-	now := time.Now()
-	elapsed, shown := now.Sub(since), time.Duration(now.UnixNano()-since.UnixNano())
-	return max(elapsed, shown) < sharedPassAge && elapsed-shown < smallestStep/2
-}
-
 // renew begins the pass that follows last, unless another goroutine just has.
 func (s *Stamper) renew(last *stamperPass, memories *sync.Map) *stamperPass {
-	fsys, began := cmp.Or(s.Disk, disk.Native()), time.Now()
-	p := &stamperPass{pass: pass{fsys: fsys, trust: s.Trust, clock: fsys.Clock(), memories: memories}, began: began}
+	fsys := cmp.Or(s.Disk, disk.Native())
+	p := &stamperPass{pass: pass{fsys: fsys, trust: s.Trust, began: nativeNow(fsys), clock: fsys.Clock(), memories: memories}}
 	for _, dir := range []string{filepath.ToSlash(s.ProbeDir), fsys.Env().TempDir} {
 		if dir != "" {
 			p.probeDirs = append(p.probeDirs, func() (disk.Dir, error) { return fsys.OpenDir(dir) })
