@@ -23,10 +23,18 @@ type timing struct {
 func (h *hearing) judgeTimes(report *trace.Report) {
 	h.compares = slices.ContainsFunc(report.Programs, func(p trace.Program) bool { return known.CopiesTimes(p.Name) })
 	cares := h.compares
+	var newestFolder, lastRun int64
 	for i := range h.accesses {
 		a := &h.accesses[i]
-		if a.Use&trace.Statted != 0 && !a.Written() && (a.wasFile() || h.sawTimeOf(a)) {
+		switch {
+		case a.Use&trace.Statted == 0 || a.Written():
+		case a.wasFile():
 			h.newestSource = max(h.newestSource, a.Before.ModTime)
+		case h.sawTimeOf(a):
+			newestFolder = max(newestFolder, a.Before.ModTime)
+		}
+		if a.rel != "" && h.Own(a.rel) {
+			lastRun = max(lastRun, a.Before.ChangeTime)
 		}
 		judged := a.rel != "" && a.judged()
 		if judged && h.Knows(a.rel) { // as by a make whose output someone has edited, or that runs under `each`
@@ -34,6 +42,9 @@ func (h *hearing) judgeTimes(report *trace.Report) {
 		}
 		archives := a.Written() && a.After.Exists && known.IsArchive(path.Base(a.Name))
 		cares = cares || archives || a.Use&trace.TimesSet != 0 || judged && !known.InDependencies(a.rel)
+	}
+	if h.compares || newestFolder > lastRun { // or else the folder may owe its time to the last run
+		h.newestSource = max(h.newestSource, newestFolder)
 	}
 	h.timed = h.timed || h.Basis != effect.Fresh || cares && !h.ByContent
 	h.Strict = h.timed
@@ -43,6 +54,11 @@ func (h *hearing) judgeTimes(report *trace.Report) {
 func (h *hearing) wentByAge(a *access) bool {
 	return (a.wasFile() || a.Before.Exists && a.Use&trace.TimesSet != 0) && a.Use&trace.Statted != 0 && a.After.ModTime > a.Before.ModTime &&
 		a.Before.ModTime < h.newestSource && (h.timed || !a.wasRead())
+}
+
+// wentBySize reports whether the run may have shown or compared a size that the file no longer has.
+func (h *hearing) wentBySize(a *access) bool {
+	return h.compares && a.wasFile() && a.Use&trace.Statted != 0 && !a.wasRead() && a.After.Exists && a.After.Size != a.Before.Size
 }
 
 // folderTime notes a folder's own time, if the run may have gone by it as make does by a prerequisite's.

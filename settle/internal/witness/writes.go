@@ -29,7 +29,7 @@ func (h *hearing) change(a *access) {
 		change.Shared = true // other files' runs write there too
 		h.vacancy(a)
 	}
-	if h.wentByAge(a) {
+	if h.wentByAge(a) || h.wentBySize(a) {
 		if h.Strict = true; !h.Stands {
 			h.fail(&UnsettledError{a.rel})
 		}
@@ -113,7 +113,7 @@ func (h *hearing) leftOutside(a *access) {
 	differs := before.Exists != after.Exists || before.Mode.Type() != after.Mode.Type() || before.Target != after.Target ||
 		a.wasFile() && a.Use&trace.Statted != 0 && (before.Size == 0) != (after.Size == 0)
 	// With -o, a result stands though the run added something here or brought it up to date.
-	sawOther := looked && differs && (before.Exists || !h.Stands) || h.wentByAge(a) && !h.Stands
+	sawOther := looked && differs && (before.Exists || !h.Stands) || (h.wentByAge(a) || h.wentBySize(a)) && !h.Stands
 	if sawOther && !h.leadsToWaived(a.Name) || a.Use&trace.Listed != 0 && !after.Mode.IsDir() {
 		h.unsettled(a)
 	}
