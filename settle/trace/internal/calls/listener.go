@@ -4,6 +4,7 @@ package calls
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"unsafe"
 
@@ -31,6 +32,18 @@ func (n *Notification) Call() *Call {
 
 // Native reports whether the call is of the tracer's own architecture.
 func (n *Notification) Native() bool { return n.Arch == nativeArch }
+
+// ForeignName describes a call that the table does not know.
+func (n *Notification) ForeignName() string {
+	const x32 = 0x40000000
+	switch {
+	case !n.Native():
+		return fmt.Sprint("32-bit system call ", n.Number)
+	case n.Number > 0 && n.Number&x32 != 0:
+		return fmt.Sprint("x32 system call ", n.Number&^x32)
+	}
+	return fmt.Sprint("unknown system call ", n.Number)
+}
 
 // Arg returns an argument, or 0 for none.
 func (n *Notification) Arg(a Arg) uint64 {

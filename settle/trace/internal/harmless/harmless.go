@@ -1,4 +1,4 @@
-// Package harmless knows the paths in /proc, /sys and /dev on which no result depends.
+// Package harmless knows the special files and sockets on which no result depends.
 package harmless
 
 import (
@@ -24,6 +24,12 @@ var facts = [...]string{
 	"/sys/fs/cgroup", "/sys/fs/selinux", "/sys/kernel/mm", "/sys/devices/system/cpu", "/sys/devices/system/node",
 }
 
+// nameServices are where the C library asks about users and hosts.
+var nameServices = [...]string{
+	"/run/nscd", "/var/run/nscd", "/run/nslcd", "/run/systemd/userdb",
+	"/run/systemd/resolve/io.systemd.Resolve", "/var/lib/sss/pipes/nss",
+}
+
 // below reports whether path is folder or lies in it.
 func below(path, folder string) bool {
 	rest, ok := strings.CutPrefix(path, folder)
@@ -43,4 +49,9 @@ func Fact(path string) bool {
 // Way reports whether a path is a folder on the way to one of those.
 func Way(path string) bool {
 	return path == "/dev" || slices.ContainsFunc(facts[:], func(fact string) bool { return below(fact, path) })
+}
+
+// NameService reports whether a socket may be connected to.
+func NameService(path string) bool {
+	return slices.ContainsFunc(nameServices[:], func(service string) bool { return below(path, service) })
 }

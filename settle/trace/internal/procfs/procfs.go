@@ -26,6 +26,14 @@ func Field(pid int, file, key string) []string {
 	return nil
 }
 
+// Program names the program that a process runs, or is empty if it has ended.
+func Program(pid int) string {
+	if path, err := os.Readlink(Path(pid, "exe")); !os.IsPermission(err) {
+		return path
+	}
+	return strings.Join(Field(pid, "status", "Name"), " ")
+}
+
 // Flags returns the flags that a process's descriptor was opened with.
 func Flags(pid, fd int) (flags int, ok bool) {
 	n, err := strconv.ParseInt(strings.Join(Field(pid, "fdinfo/"+strconv.Itoa(fd), "flags"), ""), 8, 64)

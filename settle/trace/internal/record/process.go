@@ -28,7 +28,7 @@ func (r *Recorder) signal(a *Access) {
 	if group, _ := unix.Getpgid(pid); target < 0 && group < 0 { // its leader has ended, as a pipeline's first command does
 		return
 	}
-	r.gap(wire.GapProcess, cmp.Or(ProgramOf(pid), "process "+strconv.Itoa(pid)))
+	r.gap(wire.GapProcess, cmp.Or(procfs.Program(pid), "process "+strconv.Itoa(pid)))
 }
 
 // tryLock takes a flock that does not wait, and whose failure the command may pass off as success.

@@ -14,16 +14,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/fsclock/fsclock/settle/trace/internal/calls"
+	"github.com/fsclock/fsclock/settle/trace/internal/harmless"
 	"github.com/fsclock/fsclock/settle/trace/internal/others"
 	"github.com/fsclock/fsclock/settle/trace/internal/procfs"
 	"github.com/fsclock/fsclock/settle/trace/internal/wire"
 )
-
-// nameServices are where the C library asks about users and hosts.
-var nameServices = [...]string{
-	"/run/nscd", "/var/run/nscd", "/run/nslcd", "/run/systemd/userdb",
-	"/run/systemd/resolve/io.systemd.Resolve", "/var/lib/sss/pipes/nss",
-}
 
 const nameServicePort = 53
 
@@ -99,8 +94,7 @@ func (r *Recorder) localAddress(a *Access, name []byte) {
 	}
 	if n := r.walkFrom(a, unix.AT_FDCWD, name, following|writing); n != nil {
 		r.look(n, wire.Checked)
-		serves := func(service string) bool { return strings.HasPrefix(n.path()+"/", service+"/") }
-		if n.kind == unix.S_IFSOCK && !n.made() && !slices.ContainsFunc(nameServices[:], serves) {
+		if n.kind == unix.S_IFSOCK && !n.made() && !harmless.NameService(n.path()) {
 			r.gap(wire.GapSocket, n.path())
 		}
 	}

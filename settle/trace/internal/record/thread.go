@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/fsclock/fsclock/settle/trace/internal/procfs"
 	"github.com/fsclock/fsclock/settle/trace/internal/wire"
 )
 
@@ -97,7 +98,7 @@ func (r *Recorder) magicLink(a *Access, name []byte) []byte {
 		uintptr(unsafe.Pointer(&r.linkText[0])), uintptr(len(r.linkText)), 0, 0)
 	if errno != 0 {
 		if errno != unix.ENOENT && errno != unix.ESRCH {
-			r.gap(wire.GapUnreadable, "the open files of "+ProgramOf(int(a.Thread)))
+			r.gap(wire.GapUnreadable, "the open files of "+procfs.Program(int(a.Thread)))
 		}
 		return nil
 	}

@@ -261,7 +261,7 @@ func (t *tracer) answer(access *record.Access) {
 		}
 	case calls.Sigaction:
 		if !t.guard.Sigaction(n) {
-			t.recorder.Gap(wire.GapSignals, record.ProgramOf(int(n.Thread)))
+			t.recorder.Gap(wire.GapSignals, procfs.Program(int(n.Thread)))
 		}
 	case calls.Ptrace:
 		errno = t.guard.Ptrace(n)
@@ -312,7 +312,7 @@ func survivors(deserted chan struct{}) (programs []string) {
 		}
 		for _, pid := range procfs.Descendants(os.Getpid()) {
 			for _, tid := range procfs.Numbers(procfs.Path(pid, "task")) { // the first thread may have ended alone
-				if program := record.ProgramOf(tid); program != "" {
+				if program := procfs.Program(tid); program != "" {
 					programs = append(programs, program)
 					break
 				}
