@@ -80,6 +80,9 @@ func IsPlaceholder(name string) bool { return lists(Placeholders, name) }
 // IsArchive reports whether a file's name matches one of Archives.
 func IsArchive(name string) bool { return Matches(Archives, name) }
 
+// IsCompiler reports whether a program's name matches one of Compilers.
+func IsCompiler(program string) bool { return Matches(Compilers, program) }
+
 // IsWalker reports whether a program's name is among Walkers.
 func IsWalker(program string) bool { return lists(Walkers, program) }
 

@@ -40,7 +40,7 @@ func TestThePageShowsTheTable(t *testing.T) {
 	for _, line := range slices.Concat(Churn, HostFiles) {
 		want = append(want, fmt.Sprintf("| %s | %s |", quoted(line.Globs), line.Reason))
 	}
-	want = append(want, quoted(TimeCopiers), quoted(Archives), quoted(DependencyFolders), quoted(TimedCallers), quoted(Walkers), quoted(Settings))
+	want = append(want, quoted(TimeCopiers), quoted(Archives), quoted(DependencyFolders), quoted(TimedCallers), quoted(Compilers), quoted(Walkers), quoted(Settings))
 	for line := range strings.Lines(string(page)) {
 		if strings.HasPrefix(line, "| `") || strings.HasPrefix(line, "`") && strings.HasSuffix(line, "`\n") {
 			got = append(got, strings.TrimSpace(line))

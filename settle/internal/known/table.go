@@ -101,6 +101,10 @@ const TimeCopiers = "tar gtar bsdtar gzip pigz zip 7z 7za 7zz cpio pax jar rsync
 // Archives match the names of files that hold the times of what went into them, whichever program wrote them.
 const Archives = "*.zip *.jar *.war *.whl *.apk *.epub *.tar *.tar.* *.tgz *.gz *.7z *.cpio *.deb *.rpm"
 
+// Compilers match the programs that look at an output only to replace it, and the loaders that start them.
+const Compilers = "cc c++ gcc g++ clang clang++ gcc-[0-9]* g++-[0-9]* clang-[0-9]* clang++-[0-9]* *-gcc *-g++ " +
+	"cc1 cc1plus as *-as collect2 ld ld.* *-ld ld-linux* ld-musl*"
+
 // Walkers go through a folder, and pass over the file that their own output goes to.
 const Walkers = "grep egrep fgrep rg ag tar gtar bsdtar"
 

@@ -106,6 +106,8 @@ type hearing struct {
 	touched  map[string]bool // the folders in which the run wrote anything
 	missing  map[string]bool // the paths in the root at which it found nothing
 	remade   map[string]bool // the folders in the root that a restore would bring back whole
+	// compiles says that it ran only programs which look at an output just to replace it.
+	compiles bool
 	timing
 	err error // the first reason not to store
 }
@@ -132,6 +134,7 @@ func Hear(run Run, report *trace.Report) (Testimony, error) {
 	h.Opened, h.touched, h.missing = map[string]bool{}, map[string]bool{}, map[string]bool{}
 	h.Overwritten = map[settle.Digest]bool{}
 	h.Seen = make([]question.Observation, 0, len(report.Paths))
+	h.compiles = !slices.ContainsFunc(report.Programs, func(p trace.Program) bool { return !known.IsCompiler(p.Name) })
 	h.gather(report)
 	h.findRemade()
 	h.judgeBasis()
