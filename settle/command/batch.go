@@ -107,10 +107,11 @@ func (s *Session) runBatches(ctx context.Context, files []string, yield func(Out
 // batchOf returns nil for a subject that is a file.
 func (s *Session) batchOf(subject string) []string {
 	number, isBatch := strings.CutPrefix(subject, batchPrefix)
-	if i, err := strconv.Atoi(number); isBatch && err == nil {
-		return s.batches.files[i]
+	if !isBatch {
+		return nil
 	}
-	return nil
+	i, _ := strconv.Atoi(number)
+	return s.batches.files[i]
 }
 
 // sharedHolds answers the question that each file's result asks.

@@ -79,6 +79,8 @@ func (r *sharedReplay) replay(from, to int) {
 		switch was, _ := r.layer.sharedAnswer(i); {
 		case was.kind.Look() != question.NoLook:
 			r.gather(numbered{was, found})
+		case was.kind == question.Variant: // it asks nothing, and each task may have its own
+			*found = holds
 		case was.kind == question.Names:
 			r.lookAtWaiting() // they are in earlier folders
 			if r.looker.ConfirmsNames(was.asked(), *was.answer) {

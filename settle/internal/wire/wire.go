@@ -26,6 +26,11 @@ func NewReader(data []byte) *Reader { return &Reader{rest: data} }
 
 // Uint reads a varint that must not exceed limit.
 func (r *Reader) Uint(limit uint64) uint64 {
+	if len(r.rest) > 0 && uint64(r.rest[0]) <= min(limit, 0x7f) { // as most are
+		value := r.rest[0]
+		r.rest = r.rest[1:]
+		return uint64(value)
+	}
 	value, size := binary.Uvarint(r.rest)
 	if size <= 0 || value > limit {
 		r.fail()
