@@ -55,7 +55,7 @@ func (h *hearing) folder(a *access) {
 	case a.Use&trace.Listed != 0:
 		h.listing(a)
 		return
-	case h.remade[a.rel] && (h.Stands || h.Sibling != nil) && (h.Own(a.rel) || h.Sibling != nil && h.Sibling(a.rel)):
+	case h.remade[a.rel] && (h.Stands || h.Sibling != nil) && (h.Wrote(a.rel) || h.Sibling != nil && h.Sibling(a.rel)):
 		return // the command makes it when it is missing, so the result serves after a clean
 	case a.Use&trace.Statted != 0 && h.timed && !h.isLandmark(a):
 		h.listingNow(a)

@@ -33,7 +33,7 @@ func (h *hearing) judgeTimes(report *trace.Report) {
 		case h.sawTimeOf(a):
 			newestFolder = max(newestFolder, a.Before.ModTime)
 		}
-		if a.rel != "" && h.Own(a.rel) {
+		if a.rel != "" && h.Wrote(a.rel) {
 			lastRun = max(lastRun, a.Before.ChangeTime)
 		}
 		judged := a.rel != "" && a.judged()

@@ -46,12 +46,12 @@ type Run struct {
 	// An unsettled path is then no error, but an answer that never holds.
 	NoRestore bool
 
-	Declared   func(path string) bool // by -o
-	Unstored   func(path string) bool // by -o '!GLOB'
-	Own        func(path string) bool // the command had written it before this run
-	Disposable func(path string) bool // and it cannot be the only copy of someone's file
-	Knows      func(path string) bool // it has at some time, whoever changed it since
-	Earlier    iter.Seq[string]       // the paths that it knows, of those that are this file's in `each`
+	Declared func(path string) bool // by -o
+	Unstored func(path string) bool // by -o '!GLOB'
+	Wrote    func(path string) bool // the command had written it before this run
+	Owns     func(path string) bool // and it cannot be the only copy of someone's file
+	Knows    func(path string) bool // it has at some time, whoever changed it since
+	Earlier  iter.Seq[string]       // the paths that it knows, of those that are this file's in `each`
 	// Sibling is nil but in `each`. Unlike that of Places, it knows of the runs that are under way.
 	Sibling func(path string) bool
 	// Named reports whether an unkeyed variable holds an absolute path.
@@ -295,7 +295,7 @@ func (h *hearing) judgeBasis() {
 	for i := range h.accesses {
 		switch a := &h.accesses[i]; {
 		case a.rel == "" || !a.wasRead() && !a.judged():
-		case h.Own(a.rel) && (h.Sibling == nil || a.Written() || h.Declared(a.rel)):
+		case h.Wrote(a.rel) && (h.Sibling == nil || a.Written() || h.Declared(a.rel)):
 			h.Basis, h.BuiltOn = effect.Incremental, a.rel
 			return
 		case a.judged() && h.Basis == effect.Fresh && h.Declared(a.rel) && !known.IsPlaceholder(path.Base(a.rel)):

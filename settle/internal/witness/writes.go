@@ -88,7 +88,7 @@ func (h *hearing) findRemade() {
 
 // noteLoss notes someone's file that the run read, and then removed, renamed, emptied or wrote over.
 func (h *hearing) noteLoss(a *access) {
-	if !a.Written() || !a.sawContent() || InRepository(a.Name) || h.Disposable(a.rel) || a.rel == "" && h.waivedOutside(a.Name) {
+	if !a.Written() || !a.sawContent() || InRepository(a.Name) || h.Owns(a.rel) || a.rel == "" && h.waivedOutside(a.Name) {
 		return
 	}
 	if a.Use&trace.Removed != 0 || a.Before.Size > 0 && a.After.Size == 0 {
