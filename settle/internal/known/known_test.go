@@ -37,7 +37,7 @@ func TestThePageShowsTheTable(t *testing.T) {
 		want = append(want, line.row())
 	}
 	want = append(want, quoted(BaseVariables), quoted(Placeholders))
-	for _, line := range slices.Concat(Churn, HostFiles) {
+	for _, line := range slices.Concat(Churn, Restless, HostFiles) {
 		want = append(want, fmt.Sprintf("| %s | %s |", quoted(line.Globs), line.Reason))
 	}
 	want = append(want, quoted(TimeCopiers), quoted(Archives), quoted(DependencyFolders), quoted(TimedCallers), quoted(Compilers), quoted(Walkers), quoted(Settings))

@@ -81,6 +81,15 @@ var Churn = []Paths{
 		"ccache is keyed by the sources and the compiler, which it reads or stats"},
 }
 
+// Restless lists the caches that their tools rewrite in every run. A result stands
+// while they are as it left them, and they are not restored.
+var Restless = []Paths{
+	{"/**/.ruff_cache", "ruff notes when it last saw each file"},
+	{"/**/.mypy_cache", "mypy notes the times of the sources in its databases"},
+	{"/**/node_modules/.vite/vitest", "Vitest notes how long each test file took"},
+	{"$TMPDIR/jest_{?,??,[0-9]*}", "Jest notes the same, and saves its map of the project again"},
+}
+
 // HostFiles lists the files that do not count under --pure. Nearly every program
 // reads them, and no two machines have the same.
 var HostFiles = []Paths{

@@ -41,7 +41,8 @@ type Places struct {
 	user, group uint32
 
 	ignored, reserved, outside glob.Set
-	waivedFolders              []string // the literal starts of outside
+	waivedFolders              []string        // the literal starts of outside
+	restless                   func() glob.Set // of absolute paths
 	searched                   func() []string
 	checkout                   func() string
 }
@@ -76,6 +77,12 @@ func NewPlaces(s Surroundings) *Places {
 	}
 	sort(s.Reserve, &reserved)
 	p.ignored, p.reserved, p.outside = glob.NewSet(ignored), glob.NewSet(reserved), glob.NewSet(outside)
+	p.restless = sync.OnceValue(func() glob.Set {
+		if caches := glob.NewSet(p.expand(known.Restless)); !caches.Covers(p.Root) {
+			return caches
+		}
+		return glob.Set{}
+	})
 	p.searched = sync.OnceValue(func() (folders []string) {
 		if s.KeysPath {
 			return nil

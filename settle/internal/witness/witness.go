@@ -118,6 +118,8 @@ type access struct {
 	rel      string  // from the root, or "" if it lies elsewhere
 	parent   *access // nil if that does not count
 	isOutput bool
+	// isRestless is set for what the run left in a cache that its tool always rewrites.
+	isRestless bool
 	// isClear is set for a folder outside the root in which no glob waives anything.
 	isClear bool
 	// evident is set for a folder that must be there, since something in it was.
@@ -161,6 +163,10 @@ func (h *hearing) fail(err error) { h.err = cmp.Or(h.err, err) }
 
 func (h *hearing) gather(report *trace.Report) {
 	h.accesses = make([]access, 0, len(report.Paths))
+	restless := h.restless()
+	fillsCache := slices.ContainsFunc(report.Paths, func(p trace.Path) bool { // rather than only removes it
+		return p.Written() && p.After.Exists && p.After.Mode.IsRegular() && restless.Covers(p.Name)
+	})
 	for i := range report.Paths {
 		a := access{Path: &report.Paths[i]}
 		if rel, inside := fspath.Below(h.Root, a.Name); inside {
@@ -192,6 +198,7 @@ func (h *hearing) gather(report *trace.Report) {
 		if a.Changed && !h.madeMeanwhile(&a) {
 			h.fail(&ChangedError{a.shown()})
 		}
+		a.isRestless = fillsCache && a.Written() && restless.Covers(a.Name) && (a.rel == "" || !h.Declared(a.rel))
 		a.isOutput = a.Written() && a.rel != "." && h.restores(&a) && !a.Scratch()
 		h.accesses = append(h.accesses, a)
 		added := &h.accesses[len(h.accesses)-1]
@@ -258,14 +265,16 @@ func (h *hearing) foundMissing(rel string) bool {
 }
 
 func (h *hearing) restores(a *access) bool {
-	return a.rel != "" && !InRepository(a.rel) && !h.NoRestore
+	return a.rel != "" && !InRepository(a.rel) && !h.NoRestore && !a.isRestless
 }
 
 // unsettled notes a path that the run both went by and changed.
 func (h *hearing) unsettled(a *access) {
-	if h.NoRestore && a.rel != "" {
+	switch {
+	case a.isRestless:
+	case h.NoRestore && a.rel != "":
 		h.observe(question.Never(a.rel))
-	} else {
+	default:
 		h.fail(&UnsettledError{a.shown()})
 	}
 }

@@ -135,7 +135,7 @@ func (h *hearing) leftOutside(a *access) {
 	if a.Use&(trace.TimesSet|trace.AttrSet) != 0 || after.User != h.user {
 		left.kind = question.TimedBytes
 	}
-	if a.wasRead() {
+	if a.wasRead() && !a.isRestless {
 		if left.mustBe = a.Sum; a.Sum == nil || before.Mode != after.Mode {
 			h.unsettled(a)
 		}

@@ -17,7 +17,7 @@ var facts = [...]string{
 	"/proc/version", "/proc/version_signature", "/proc/filesystems", "/proc/mounts", "/proc/cgroups",
 	"/proc/net/if_inet6", "/proc/net/ipv6_route",
 	"/proc/sys/vm", "/proc/sys/crypto/fips_enabled", "/proc/sys/net/core/somaxconn",
-	"/proc/sys/fs/file-max", "/proc/sys/fs/nr_open", "/proc/sys/fs/pipe-max-size",
+	"/proc/sys/fs/binfmt_misc", "/proc/sys/fs/file-max", "/proc/sys/fs/nr_open", "/proc/sys/fs/pipe-max-size",
 	"/proc/sys/kernel/osrelease", "/proc/sys/kernel/ostype", "/proc/sys/kernel/random",
 	"/proc/sys/kernel/ngroups_max", "/proc/sys/kernel/pid_max", "/proc/sys/kernel/threads-max",
 	"/proc/sys/kernel/cap_last_cap", "/proc/sys/kernel/overflowuid", "/proc/sys/kernel/overflowgid",
