@@ -29,7 +29,7 @@ func (h *hearing) change(a *access) {
 		change.Shared = true // other files' runs write there too
 		h.vacancy(a)
 	}
-	if h.wentByAge(a) || h.wentBySize(a) {
+	if !h.compiles && (h.wentByAge(a) || h.wentBySize(a)) {
 		if h.Strict = true; !h.Stands {
 			h.fail(&UnsettledError{a.rel})
 		}
