@@ -106,12 +106,8 @@ func (s *server) await(ctx context.Context, l *listener) (c connection, err erro
 	for _, v := range s.views {
 		v.asked = v.asked && !inner.Of(v.live).Tend(idle)
 	}
-	pause, cancel := context.WithTimeout(idle, saveAfter)
-	defer cancel()
-	if s.watches.Idle(pause); idle.Err() == nil {
-		go s.ix.Save() // which can take longer than a client waits
-		s.watches.Idle(idle)
-	}
+	defer time.AfterFunc(saveAfter, func() { s.ix.Save() }).Stop() // apart, since it can take longer than a client waits
+	s.watches.Idle(idle)
 	<-accepted
 	return c, err
 }

@@ -65,7 +65,7 @@ func (b *bench) measure(space *workspace, s scenario) (r result, err error) {
 		c.before = change
 	}
 	if t.watcher != nil {
-		t.pace(settle)
+		t.pace(settle, r.others)
 	}
 	// A run with no state gains nothing from an earlier one, and on a large tree takes minutes.
 	if s.change != noState || s.shared {

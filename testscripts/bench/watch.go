@@ -122,10 +122,12 @@ func (t *trial) startDaemons() (stop func(), err error) {
 	return stop, nil
 }
 
-// pace lets the server finish setting watches after each query. Or that work would
-// slow the next program, and might read the next edits before the query that is timed.
-func (t *trial) pace(settle *contender) {
-	settle.after = func() error { return awaitRest(t.watcher) }
+// pace lets the server finish setting watches after each program. Or that work would
+// slow the next one, and might read the next edits before the query that is timed.
+func (t *trial) pace(settle *contender, all []*contender) {
+	for _, c := range all {
+		c.after = func() error { return awaitRest(t.watcher) }
+	}
 	if t.scenario.change == allRead {
 		settle.before = func() error { return cmp.Or(t.rewatch(settle.launch), t.space.readAll()) }
 	}

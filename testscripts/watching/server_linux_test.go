@@ -133,6 +133,35 @@ func TestTheServerOutlastsBadRequests(t *testing.T) {
 	w.served("sum")
 }
 
+func TestAFileThatWasOnlyReadIsWatchedAgainUnasked(t *testing.T) {
+	w := newWorld(t)
+	w.serve("")
+	for counts := ""; !strings.Contains(counts, "watched=4"); {
+		_, counts = w.served("sum")
+	}
+	var stat unix.Stat_t
+	w.must(unix.Stat(w.root+"/a/deep/file", &stat))
+	_, err := os.ReadFile(w.root + "/a/deep/file")
+	w.must(err)
+	isWatched := func() bool {
+		descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fdinfo/*", w.server.Process.Pid))
+		return slices.ContainsFunc(descriptors, func(name string) bool {
+			info, _ := os.ReadFile(name)
+			return strings.Contains(string(info), fmt.Sprintf(" ino:%x ", stat.Ino))
+		})
+	}
+	for deadline := time.Now().Add(patience); !isWatched(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the file has no watch")
+		}
+	}
+	w.write("a/deep/file", "edited")
+	got, _ := w.ask("sum")
+	if want, _ := w.ask("sum --no-cache"); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
 func TestAnIdleServerNeverWakes(t *testing.T) {
 	t.Parallel()
 	if testing.Short() {

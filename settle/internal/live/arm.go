@@ -21,12 +21,21 @@ const (
 	armingSlice = 16
 )
 
+// reach is what a round of arming takes on.
+type reach uint8
+
+const (
+	onlyFolders reach = iota
+	allFiles
+	unchangedFiles // it stops at the first sign of a change, which can wait until someone asks
+)
+
 // arming is one round of setting the watches that a View lacks.
 type arming struct {
 	view  *View
 	rule  scan.Rule
 	root  disk.Dir
-	files bool // and not only folders
+	reach reach
 	stop  func() bool
 
 	tried   int
@@ -35,7 +44,7 @@ type arming struct {
 
 // arm sets missing watches until stop holds, and reports whether it got to the end.
 // They count after the next scan.
-func (v *View) arm(files bool, stop func() bool) (finished bool) {
+func (v *View) arm(reach reach, stop func() bool) (finished bool) {
 	if v.isQuiet() || v.set.Full() {
 		return true
 	}
@@ -44,7 +53,7 @@ func (v *View) arm(files bool, stop func() bool) (finished bool) {
 		return true
 	}
 	defer root.Close()
-	a := arming{view: v, rule: v.scanner.NewRule(), root: root, files: files, stop: stop}
+	a := arming{view: v, rule: v.scanner.NewRule(), root: root, reach: reach, stop: stop}
 	for _, top := range v.tops {
 		a.tree(top)
 	}
@@ -77,7 +86,7 @@ func (a *arming) lacksAny(f *folder) bool {
 	if !f.last.own.stands() {
 		return true
 	}
-	for i := 0; a.files && a.view.credit > 0 && i < f.last.found.Record.Len(); i++ {
+	for i := 0; a.reach != onlyFolders && a.view.credit > 0 && i < f.last.found.Record.Len(); i++ {
 		if f.lacksWatch(i) {
 			return true
 		}
@@ -93,6 +102,10 @@ func (f *folder) lacksWatch(entry int) bool {
 
 // folder watches a folder and its files, and reports whether no watch was refused.
 func (a *arming) folder(f *folder) bool {
+	if a.reach == unchangedFiles && !f.last.own.stands() {
+		a.stopped = true
+		return true
+	}
 	found := f.last.found
 	dir, err := a.root.OpenDir(found.Path, f.parent == nil)
 	if err != nil {
@@ -103,8 +116,8 @@ func (a *arming) folder(f *folder) bool {
 		return false
 	}
 	granted := true
-	for i := 0; a.files && a.view.credit > 0 && i < found.Record.Len() && !a.isOver(); i++ {
-		if f.lacksWatch(i) && !a.watchFile(dir, found.Record.Name(i)) {
+	for i := 0; a.reach != onlyFolders && a.view.credit > 0 && i < found.Record.Len() && !a.isOver(); i++ {
+		if f.lacksWatch(i) && !a.watchFile(dir, found.Record, i) {
 			granted = false
 		}
 	}
@@ -123,11 +136,15 @@ func (a *arming) watchDir(dir disk.Dir) bool {
 	return a.took(id, err, &stat) != nil
 }
 
-func (a *arming) watchFile(dir disk.Dir, name string) bool {
-	set := a.view.set
+func (a *arming) watchFile(dir disk.Dir, record index.Record, entry int) bool {
+	set, name := a.view.set, record.Name(entry)
 	// It may be watched under another name, and opening it would fire that watch.
 	stat, err := dir.Lstat(name)
 	if err != nil || !stat.Mode.IsRegular() || set.byInode[inodeOf(&stat)] != nil {
+		return true
+	}
+	if a.reach == unchangedFiles && stat.Ctime != record.Entry(entry).Get().Stamp.Stat.Ctime {
+		a.stopped = true
 		return true
 	}
 	a.view.credit--

@@ -29,6 +29,7 @@ type View struct {
 
 	unconfirmed []*watch // set since the last scan
 	unwatched   int      // files that the last scan had to look at
+	held        int      // watches of the Set, after that scan
 	credit      int      // how many files may be given a watch; any number, the first time
 }
 
@@ -82,7 +83,7 @@ func (v *View) Close() error {
 func (v *View) Scan(ctx context.Context) (Result, error) {
 	if v.ensureSet(); v.ownsSet {
 		v.set.drain()
-		v.arm(true, func() bool { return ctx.Err() != nil })
+		v.arm(allFiles, func() bool { return ctx.Err() != nil })
 	}
 	result, err := v.scan(ctx)
 	// Unlike Tend's, this scan was asked for, so it pays for watches.
@@ -95,10 +96,22 @@ func (v *View) Scan(ctx context.Context) (Result, error) {
 // they count. It stops when ctx is done, and reports whether it finished.
 func (v *View) Tend(ctx context.Context) bool {
 	v.set.drain()
-	if v.arm(true, func() bool { return ctx.Err() != nil }) && len(v.unconfirmed) > 0 {
+	v.armAndConfirm(ctx, allFiles)
+	return ctx.Err() == nil
+}
+
+// mend is Tend for when no one has asked, and a few files have only been opened, as each `git status`
+// opens every .gitignore. It uses up credit, so two watchers soon stop setting each other off.
+func (v *View) mend(ctx context.Context) {
+	if fired := v.held - v.set.Len(); fired > 0 && fired+v.unwatched <= freeWatches && v.credit > 0 && ctx.Err() == nil {
+		v.armAndConfirm(ctx, unchangedFiles)
+	}
+}
+
+func (v *View) armAndConfirm(ctx context.Context, reach reach) {
+	if v.arm(reach, func() bool { return ctx.Err() != nil }) && len(v.unconfirmed) > 0 {
 		v.scan(ctx) // a failure will be met again by someone who can report it
 	}
-	return ctx.Err() == nil
 }
 
 func (v *View) scan(ctx context.Context) (Result, error) {
@@ -120,7 +133,7 @@ func (v *View) scan(ctx context.Context) (Result, error) {
 	}
 	found.Digest() // before later snapshots share its folders
 	v.commit()
-	v.era, v.doubted, v.newRules = rule.Began(), false, false
+	v.era, v.doubted, v.newRules, v.held = rule.Began(), false, false, v.set.Len()
 	return Result{found, rule}, nil
 }
 

@@ -44,9 +44,9 @@ func (v *View) Wait(ctx context.Context, since index.Digest) (Result, error) {
 		took := max(fsys.Clock().Now.Sub(began), 0)
 		if !confirming {
 			// Folders come first, since they are few and their watches end the wait.
-			if v.arm(false, interrupted) && !began.Before(rearmAt) {
+			if v.arm(onlyFolders, interrupted) && !began.Before(rearmAt) {
 				folders := len(v.unconfirmed)
-				if v.credit = unlimited; v.arm(true, interrupted) && len(v.unconfirmed) > folders {
+				if v.credit = unlimited; v.arm(allFiles, interrupted) && len(v.unconfirmed) > folders {
 					rearmAt, rearmAfter = began.Add(rearmAfter), min(2*rearmAfter, longestRearm)
 				}
 			}

@@ -191,12 +191,16 @@ func (s *Set) squeeze() {
 	}
 }
 
-// Idle keeps the kernel's queue from overflowing until ctx is done. While nothing fires it uses no CPU.
+// Idle keeps the kernel's queue from overflowing until ctx is done, and mends the Views
+// whenever it has fallen silent. While nothing fires it uses no CPU.
 func (s *Set) Idle(ctx context.Context) {
 	const gather = 5 * time.Millisecond // so that a busy program does not wake us for each file
 	for ctx.Err() == nil {
-		if disk.Await(ctx, s.fsys, s.watcher, -1) && s.fsys.Sleep(ctx, gather) == nil {
+		for limit := time.Duration(-1); disk.Await(ctx, s.fsys, s.watcher, limit) && s.fsys.Sleep(ctx, gather) == nil; limit = gather {
 			s.drain()
+		}
+		for _, v := range s.views {
+			v.mend(ctx)
 		}
 	}
 }
