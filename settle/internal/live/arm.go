@@ -16,6 +16,7 @@ const (
 	statsPerWatch, freeWatches = 8, 1024
 	unlimited                  = math.MaxInt
 
+	mostMends       = 16 // between two scans that are asked for
 	longestPatience = 64 // scans
 	// Arming asks whether to stop after this many watches, which take a fraction of a millisecond.
 	armingSlice = 16

@@ -105,6 +105,7 @@ func (v *View) Tend(ctx context.Context) bool {
 func (v *View) mend(ctx context.Context) {
 	if fired := v.held - v.set.Len(); fired > 0 && fired+v.unwatched <= freeWatches && v.credit > 0 && ctx.Err() == nil {
 		v.armAndConfirm(ctx, unchangedFiles)
+		v.credit -= freeWatches / mostMends
 	}
 }
 
