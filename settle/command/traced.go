@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/fsclock/fsclock/settle/internal/fspath"
 	"github.com/fsclock/fsclock/settle/internal/glob"
 	"github.com/fsclock/fsclock/settle/internal/question"
+	"github.com/fsclock/fsclock/settle/internal/transcript"
 	"github.com/fsclock/fsclock/settle/internal/witness"
 	"github.com/fsclock/fsclock/settle/trace"
 )
@@ -96,6 +98,9 @@ func (e *execution) witnessed() witness.Run {
 		Owns:      s.tree.Owns,
 		Knows:     s.tree.Knows,
 		IsStream:  s.screen.isRedirectedTo,
+		Print: func(to io.Writer) error {
+			return transcript.Play(e.value.spooled.Reader(), e.value.spooled.Size(), to, to)
+		},
 		Named: func(path string) bool {
 			return slices.ContainsFunc(s.environment.Unkeyed(), func(v environ.Variable) bool { return fspath.Real(s.root.abs(v.Value)) == path })
 		},

@@ -4,7 +4,7 @@
 // A result holds what the run saw of the state before it, and what it left. It
 // applies whenever all of that holds again:
 //
-//	read or executed     content and permissions, and the time if the run cares about times
+//	read or executed     content and permissions, and the time if the run cares about times or shows it
 //	only stat-ed         the whole stamp
 //	listed               names and kinds
 //	anything else        kind, permissions and link target, or absence
@@ -15,6 +15,7 @@ package witness
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"iter"
 	"path"
 	"slices"
@@ -58,6 +59,8 @@ type Run struct {
 	Named func(path string) bool
 	// IsStream reports whether a file is the one that settle's own output goes to.
 	IsStream func(absolute string) bool
+	// Print writes out what the command printed.
+	Print func(io.Writer) error
 }
 
 // Testimony is what a report comes to.
@@ -153,6 +156,7 @@ func Hear(run Run, report *trace.Report) (Testimony, error) {
 	}
 	h.includeSubjects()
 	h.checkHardLinks()
+	h.timeShownFiles()
 	h.digestFiles()
 	slices.SortFunc(h.Changes, func(a, b outputs.Change) int { return strings.Compare(a.Path, b.Path) })
 	return h.Testimony, h.err
