@@ -33,7 +33,10 @@ const (
 	sharedPrefix = "(what its batch read, "
 )
 
-func (c *Command) batched() bool { return c.perFile() && slices.Contains(c.Args[1:], batchPlaceholder) }
+// Batched reports whether the command takes many files at once, by an argument {}+.
+func (c *Command) Batched() bool {
+	return c.perFile() && len(c.Args) > 1 && slices.Contains(c.Args[1:], batchPlaceholder)
+}
 
 func (c *Command) checkBatch() error {
 	others := slices.DeleteFunc(slices.Clone(c.Args), func(arg string) bool { return !hasPlaceholder(arg) })

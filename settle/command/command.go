@@ -64,7 +64,7 @@ type Command struct {
 func (c *Command) perFile() bool { return len(c.Each) > 0 }
 
 // showsLive is false where commands run side by side, and their output waits for its turn.
-func (c *Command) showsLive() bool { return !c.perFile() || c.batched() && c.Cache.Jobs <= 1 }
+func (c *Command) showsLive() bool { return !c.perFile() || c.Batched() && c.Cache.Jobs <= 1 }
 
 // identity tells the command's outputs, and what is remembered of it, from those of others.
 func (c *Command) identity() string { return strings.Join(c.Args, "\x00") }
@@ -128,7 +128,7 @@ func (c *Command) checkPlaceholders() error {
 		}
 		return nil
 	}
-	if c.batched() {
+	if c.Batched() {
 		if err := c.checkBatch(); err != nil {
 			return err
 		}

@@ -40,7 +40,7 @@ type execution struct {
 //settlevet:ignore the command's inputs are declared through ObserveAccesses, and the rest is in the rule's key
 func (s *Session) do(task *cache.Task) (result, error) {
 	e := &execution{job: s.job(task.Subject()), session: s, task: task, path: s.tool.path}
-	if e.batch == nil && e.batched() {
+	if e.batch == nil && e.Batched() {
 		task.Decline("it waits for a batch")
 		return result{}, nil
 	} else if e.batch != nil {
@@ -142,7 +142,7 @@ func (s *Session) inputsWith(executable string, j job) cache.Inputs {
 
 // expect is the rule's guess at its questions, where the command line gives them all.
 func (s *Session) expect(file string) []cache.Question {
-	if s.command.Depfile != "" || s.tool.path == "" || !s.caching() || s.tracing != nil || s.command.batched() {
+	if s.command.Depfile != "" || s.tool.path == "" || !s.caching() || s.tracing != nil || s.command.Batched() {
 		return nil
 	}
 	return s.inputsWith(s.tool.path, s.job(file)).Questions()

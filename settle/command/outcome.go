@@ -198,7 +198,7 @@ func (s *Session) conclude(ctx context.Context, done cache.Result[result], err e
 		outcome.Verification = s.verify(ctx, done)
 		doubted = outcome.Verification.StoredExitCode != outcome.ExitCode || len(outcome.Verification.Outputs) > 0
 	}
-	if doubted && s.tree != nil && !s.command.batched() { // or a result from before the last clean would come back after the next
+	if doubted && s.tree != nil && !s.command.Batched() { // or a result from before the last clean would come back after the next
 		err = backstage.OfCache(s.cache).Supersede(ctx, s.rule.Name, done.Subject, done.Key())
 	}
 	return outcome, err

@@ -80,7 +80,7 @@ func (s *Session) plan(ctx context.Context, stored cache.Result[result]) (plan o
 	if value.code != 0 && !c.CacheFailures {
 		return plan, errors.New("the stored run failed, and --cache-failures is not set")
 	}
-	if err := s.awaitStdin(value); err != nil || s.tree == nil || c.batched() {
+	if err := s.awaitStdin(value); err != nil || s.tree == nil || c.Batched() {
 		return plan, err
 	}
 	wroteNothing := value.details == nil || len(value.outputs.After)+len(value.outputs.Replaced) == 0 && value.outputs.Leftovers == ""

@@ -109,7 +109,7 @@ func (s *Session) openCache(ctx context.Context) (err error) {
 	opts := storeOptions(c.Cache)
 	opts.Rules = []cache.AnyRule{&s.rule}
 	opts.Jobs = min(cmp.Or(opts.Jobs, runtime.GOMAXPROCS(0)), child.MaxParallel())
-	if c.batched() {
+	if c.Batched() {
 		opts.Jobs = min(opts.Jobs, max(1, c.Cache.Jobs))
 	}
 	opts.LookupEnv = s.lookupEnv
@@ -203,7 +203,7 @@ func (s *Session) Run(ctx context.Context) iter.Seq2[Outcome, error] {
 			yield(Outcome{}, err)
 			return
 		}
-		if s.command.batched() {
+		if s.command.Batched() {
 			s.runBatches(ctx, files, yield)
 			return
 		}
@@ -235,7 +235,7 @@ func (s *Session) files(ctx context.Context) ([]string, error) {
 	if !s.command.perFile() {
 		return []string{""}, nil
 	}
-	if s.command.batched() {
+	if s.command.Batched() {
 		s.batches.ctx = ctx
 	}
 	selection := s.command.selection(s.command.Each...)

@@ -75,7 +75,7 @@ func (s *Session) survey() *witness.Places {
 	if fifo := s.environment.Jobserver().FIFO; fifo != "" {
 		around.Reserve = append(around.Reserve, settle.EscapeGlob(fifo))
 	}
-	if c.perFile() && !c.batched() {
+	if c.perFile() && !c.Batched() {
 		around.Sibling = s.tree.Made
 	}
 	return witness.NewPlaces(around)

@@ -136,9 +136,17 @@ func TestTheServerOutlastsBadRequests(t *testing.T) {
 func TestAFileThatWasOnlyReadIsWatchedAgainUnasked(t *testing.T) {
 	w := newWorld(t)
 	w.serve("")
-	for counts := ""; !strings.Contains(counts, "watched=4"); {
-		_, counts = w.served("sum")
+	waitFor := func(what string, holds func() bool) {
+		for deadline := time.Now().Add(patience); !holds(); time.Sleep(time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatal("gave up waiting for", what)
+			}
+		}
 	}
+	waitFor("a watch on each file", func() bool {
+		_, counts := w.served("sum")
+		return strings.Contains(counts, "watched=4")
+	})
 	var stat unix.Stat_t
 	w.must(unix.Stat(w.root+"/a/deep/file", &stat))
 	_, err := os.ReadFile(w.root + "/a/deep/file")
@@ -150,11 +158,7 @@ func TestAFileThatWasOnlyReadIsWatchedAgainUnasked(t *testing.T) {
 			return strings.Contains(string(info), fmt.Sprintf(" ino:%x ", stat.Ino))
 		})
 	}
-	for deadline := time.Now().Add(patience); !isWatched(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("the file has no watch")
-		}
-	}
+	waitFor("a new watch on the file", isWatched)
 	w.write("a/deep/file", "edited")
 	got, _ := w.ask("sum")
 	if want, _ := w.ask("sum --no-cache"); got != want {

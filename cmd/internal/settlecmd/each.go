@@ -2,7 +2,6 @@ package settlecmd
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/fsclock/fsclock/cmd/internal/cli"
 )
@@ -34,7 +33,7 @@ are independent.`,
 			if f.jobs < 0 {
 				return errors.New("--jobs cannot be negative")
 			}
-			f.perFile, f.batched = true, slices.Contains(f.command.Args[1:], "{}+")
+			f.perFile = true
 			return a.withCommand(cmd, &f, a.run)
 		},
 	}

@@ -14,8 +14,8 @@ type runFlags struct {
 	force, verify, dryRun, explain, pin, unpin bool
 	quiet                                      bool
 	// Only each sets these.
-	jobs             int
-	perFile, batched bool
+	jobs    int
+	perFile bool
 }
 
 func (f *runFlags) register(cmd *cli.Command) {

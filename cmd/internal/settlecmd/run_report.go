@@ -30,7 +30,7 @@ type reporter struct {
 }
 
 func (r *reporter) run(ctx context.Context) (code int, err error) {
-	if r.batched && (r.pin || r.unpin) {
+	if r.command.Batched() && (r.pin || r.unpin) {
 		return 0, errors.New("a batch cannot be pinned: write {} in place of {}+")
 	}
 	if disabled := r.session.Disabled(); disabled != nil && r.requireCacheable {
@@ -113,7 +113,7 @@ func (r *reporter) report(ctx context.Context, outcome *command.Outcome) error {
 	}
 	switch {
 	case outcome.ExitCode == 0:
-	case r.batched:
+	case r.command.Batched():
 		r.sayOnce("a batch ended with exit status %d", outcome.ExitCode)
 		r.code = 1
 	case r.perFile:

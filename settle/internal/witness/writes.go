@@ -41,7 +41,7 @@ func (h *hearing) change(a *access) {
 		h.fail(fmt.Errorf("cannot tell what %s held before the command changed it", a.rel))
 	case a.sawContent():
 		change.Saw = outputs.SawContent
-	case h.compiles && a.After.Mode.IsRegular() && a.After.Exists && !listed:
+	case h.compiles && a.After.Mode.IsRegular() && a.After.Exists && !listed: // it would have replaced any earlier one
 	case a.Input() || listed || a.Before.Exists && !a.After.Exists:
 		change.Saw = outputs.SawKind
 	}
