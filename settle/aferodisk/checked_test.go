@@ -1,6 +1,7 @@
 package aferodisk_test
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"slices"
@@ -25,8 +26,11 @@ var oneRun = fsmodel.Bounds{Runs: 1, Edits: 1, Ticks: 1}
 // oneEdit is the least in which a cache can go stale.
 var oneEdit = fsmodel.Bounds{Runs: 1, Edits: 1}
 
-// check wants a pass at each of a few narrow bounds, or with -full at wide ones.
-// A costly check names narrower bounds in its config, which hold unless the run is deep.
+// narrow reports whether the searches are to be the least that can find a stale result.
+func narrow() bool { return effort.Quick() || !effort.Deep() && !*full }
+
+// check wants a pass with one edit, in a deep run at each of a few narrow bounds, and with -full at wide ones.
+// A config that names bounds has those in place of the one edit.
 func check(t *testing.T, subject fsmodel.Subject, config fsmodel.Config, wantReuse bool) {
 	t.Helper()
 	bounds := []fsmodel.Bounds{oneRun, {Runs: 2, Edits: 1}, {Runs: 1, Ticks: 1, Crashes: 1}}
@@ -35,8 +39,8 @@ func check(t *testing.T, subject fsmodel.Subject, config fsmodel.Config, wantReu
 		bounds = []fsmodel.Bounds{fsmodel.DefaultBounds()}
 	case effort.Quick():
 		bounds = []fsmodel.Bounds{oneEdit}
-	case config.Bounds != fsmodel.Bounds{} && !effort.Deep():
-		bounds = []fsmodel.Bounds{config.Bounds}
+	case narrow():
+		bounds = []fsmodel.Bounds{cmp.Or(config.Bounds, oneEdit)}
 	}
 	for _, config.Bounds = range bounds {
 		result := fsmodel.Test(t, subject, config)
@@ -69,8 +73,8 @@ func TestIndexOnEveryProfile(t *testing.T) {
 				config.Actions = slices.DeleteFunc(fsmodel.DefaultActions(), func(a fsmodel.Action) bool { return a == fsmodel.Tick })
 			}
 		}
-		if trusted(profile) && profile != fsmodel.Linux250Hz && profile != fsmodel.Ext4WholeSecond {
-			config.Bounds = oneEdit
+		if profile == fsmodel.Linux250Hz || profile == fsmodel.Ext4WholeSecond {
+			config.Bounds = oneRun
 		}
 		check(t, scanAll, config, trusted(profile))
 	})
@@ -115,7 +119,7 @@ func TestMappedWritesOnWindowsAndMacOS(t *testing.T) {
 				Profile: profile, Files: []string{fileB}, Bounds: fsmodel.Bounds{Runs: 1, Edits: 1, Ticks: 1, Crashes: 1},
 				Actions: []fsmodel.Action{fsmodel.Idle, fsmodel.MappedWrite, fsmodel.MappedLoad, fsmodel.TornCrash},
 			}
-			if effort.Quick() {
+			if narrow() {
 				config.Bounds.Ticks, config.Bounds.Crashes = 0, 0
 			}
 			if result := fsmodel.Test(t, scanAll, config); (result.Reused > 0) == profile.SilentMaps {
@@ -172,7 +176,7 @@ func TestEachMountByItsOwnClock(t *testing.T) {
 func TestReadOnlyTreeWithNoProbe(t *testing.T) {
 	eachProfile(t, []fsmodel.Profile{fsmodel.Linux100Hz, fsmodel.Ext4WholeSecond, fsmodel.NTFS}, func(t *testing.T, profile fsmodel.Profile) {
 		profile.ReadOnly = true
-		config := fsmodel.Config{Mounts: map[string]fsmodel.Profile{root: profile}, Files: []string{fileB}, Bounds: oneEdit}
+		config := fsmodel.Config{Mounts: map[string]fsmodel.Profile{root: profile}, Files: []string{fileB}}
 		check(t, scanning(settle.Options{StateDir: "/state"}, settle.Selection{}), config, profile.Type != "ntfs") // which needs a self-test
 	})
 }

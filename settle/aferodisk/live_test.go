@@ -56,7 +56,7 @@ var everyAction = slices.Concat(fsmodel.DefaultActions(), fsmodel.WatchActions()
 
 func TestLiveOnEveryProfile(t *testing.T) {
 	profiles := fsmodel.Profiles()
-	if effort.Quick() {
+	if narrow() {
 		profiles = []fsmodel.Profile{fsmodel.Linux250Hz, fsmodel.Overlay}
 	}
 	eachProfile(t, profiles, func(t *testing.T, profile fsmodel.Profile) {

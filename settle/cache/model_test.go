@@ -105,8 +105,8 @@ func TestModel(t *testing.T) {
 	} {
 		for _, profile := range profiles {
 			t.Run(test.name+"/"+profile.Name, func(t *testing.T) {
-				if i >= 2 && testing.Short() || effort.Race() && test.name != "file" {
-					t.Skip("left out of short and race runs")
+				if i >= 2 && (testing.Short() || !effort.Deep() && !*thorough) || effort.Race() && test.name != "file" {
+					t.Skip("checked only in a deep run without -short or -race")
 				}
 				t.Parallel()
 				config := test.config

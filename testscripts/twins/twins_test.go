@@ -11,7 +11,7 @@
 //
 // A failure prints its seed and a shortened history. These variables change what is played:
 //
-//	SETTLE_TEST_DEEP    if set, three seeds in place of one, and the rare histories in more scenarios
+//	SETTLE_TEST_DEEP    if set, three seeds in place of one, and the rare histories too
 //	SETTLE_TEST_SEEDS   a count, such as 500, or a range, such as 17-17
 //	SETTLE_TEST_BINARY  the settle to test, by an absolute path; by default, this checkout's
 //	SETTLE_TEST_WITH    flags and variables for every run, such as "--trust=none SETTLE_MAX_SIZE=1MB"
@@ -243,7 +243,7 @@ func TestRareHistories(t *testing.T) {
 		if s.traced && !s.incremental && os.Getenv("SETTLE_TEST_SEEDS") == "" {
 			t.Skip("played only with SETTLE_TEST_SEEDS, for speed")
 		}
-		if (!s.incremental || s.traced && s.declaresOutputs()) && !effort.Deep() && os.Getenv("SETTLE_TEST_SEEDS") == "" {
+		if !effort.Deep() && os.Getenv("SETTLE_TEST_SEEDS") == "" {
 			t.Skip("played only with SETTLE_TEST_DEEP or SETTLE_TEST_SEEDS, for speed")
 		}
 		run := runStep(s.tools[0], false)

@@ -175,8 +175,9 @@ var stories = []story{
 	{name: "clean restore", clean: true, hit: true, before: func(m *machine) { m.runs(true, 1, 2) }},
 }
 
-// eachStory starts from outputs that are hours old, and if young is set, from ones just written.
-func eachStory(t *testing.T, young bool, check func(*testing.T, story, *machine)) {
+// eachStory starts from outputs that are hours old, and in a deep run, from ones just written.
+func eachStory(t *testing.T, check func(*testing.T, story, *machine)) {
+	young := effort.Deep() || *thorough
 	profiles := []fsmodel.Profile{fsmodel.Linux250Hz}
 	if *thorough {
 		profiles = fsmodel.Profiles()
@@ -234,7 +235,7 @@ func (m *machine) checkNextRun(when string, s story) {
 }
 
 func TestModelKillsAndCrashes(t *testing.T) {
-	eachStory(t, true, func(t *testing.T, s story, m *machine) {
+	eachStory(t, func(t *testing.T, s story, m *machine) {
 		before, calls, commanded := m.files(), 0, false
 		m.running = func() { commanded = true }
 		stop := func(op fsmodel.Op) error {
@@ -271,7 +272,7 @@ func TestModelKillsAndCrashes(t *testing.T) {
 }
 
 func TestModelEdits(t *testing.T) {
-	eachStory(t, effort.Deep() || *thorough, func(t *testing.T, s story, start *machine) {
+	eachStory(t, func(t *testing.T, s story, start *machine) {
 		races := 0
 		for _, name := range []string{outA, outB, outNew} {
 			for _, byRename := range []bool{false, true} {
