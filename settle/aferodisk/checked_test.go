@@ -29,8 +29,8 @@ var oneEdit = fsmodel.Bounds{Runs: 1, Edits: 1}
 // narrow reports whether the searches are to be the least that can find a stale result.
 func narrow() bool { return effort.Quick() || !effort.Deep() && !*full }
 
-// check wants a pass with one edit, in a deep run at each of a few narrow bounds, and with -full at wide ones.
-// A config that names bounds has those in place of the one edit.
+// check wants a pass with one edit, in a deep run at each of a few small bounds, and with -full at wide ones.
+// In a plain run, a config that names bounds has those in place of the one edit.
 func check(t *testing.T, subject fsmodel.Subject, config fsmodel.Config, wantReuse bool) {
 	t.Helper()
 	bounds := []fsmodel.Bounds{oneRun, {Runs: 2, Edits: 1}, {Runs: 1, Ticks: 1, Crashes: 1}}
@@ -39,7 +39,7 @@ func check(t *testing.T, subject fsmodel.Subject, config fsmodel.Config, wantReu
 		bounds = []fsmodel.Bounds{fsmodel.DefaultBounds()}
 	case effort.Quick():
 		bounds = []fsmodel.Bounds{oneEdit}
-	case narrow():
+	case !effort.Deep():
 		bounds = []fsmodel.Bounds{cmp.Or(config.Bounds, oneEdit)}
 	}
 	for _, config.Bounds = range bounds {

@@ -238,13 +238,14 @@ func TestHitsHappen(t *testing.T) {
 
 // These histories need so many things to coincide that a few seeds seldom find them.
 func TestRareHistories(t *testing.T) {
+	seeded := os.Getenv("SETTLE_TEST_SEEDS") != ""
+	if !seeded && !effort.Deep() {
+		t.Skip("played only with SETTLE_TEST_DEEP or SETTLE_TEST_SEEDS, for speed")
+	}
 	do := func(m move) step { return m.step(0, 1) } // on the first source or output
 	forEachScenario(t, func(t *testing.T, s *scenario) {
-		if s.traced && !s.incremental && os.Getenv("SETTLE_TEST_SEEDS") == "" {
+		if s.traced && !s.incremental && !seeded {
 			t.Skip("played only with SETTLE_TEST_SEEDS, for speed")
-		}
-		if !effort.Deep() && os.Getenv("SETTLE_TEST_SEEDS") == "" {
-			t.Skip("played only with SETTLE_TEST_DEEP or SETTLE_TEST_SEEDS, for speed")
 		}
 		run := runStep(s.tools[0], false)
 		for name, steps := range map[string][]step{

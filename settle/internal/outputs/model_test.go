@@ -177,7 +177,7 @@ var stories = []story{
 
 // eachStory starts from outputs that are hours old, and in a deep run, from ones just written.
 func eachStory(t *testing.T, check func(*testing.T, story, *machine)) {
-	young := effort.Deep() || *thorough
+	young := (effort.Deep() || *thorough) && !effort.Quick()
 	profiles := []fsmodel.Profile{fsmodel.Linux250Hz}
 	if *thorough {
 		profiles = fsmodel.Profiles()
@@ -186,7 +186,7 @@ func eachStory(t *testing.T, check func(*testing.T, story, *machine)) {
 		for _, s := range stories {
 			for _, age := range []time.Duration{2 * time.Hour, 0} {
 				// Each story runs in one goroutine, so one is enough for the race detector.
-				if age == 0 && (!young || effort.Quick()) || effort.Race() && s.name != "restore beside own" {
+				if age == 0 && !young || effort.Race() && s.name != "restore beside own" {
 					continue
 				}
 				t.Run(fmt.Sprint(profile.Name, "/", s.name, "/", age), func(t *testing.T) {
