@@ -68,8 +68,11 @@ func (h *hearing) folderTime(a *access) {
 	case !h.timed && !onlyStatted:
 	case h.sawTimeOf(a):
 		h.see(question.Stamp, a, StateOf(a.Before))
-	case h.showsTime(a) && h.movedTime(a) && a.Before.ModTime <= h.newestOutput && !h.Stands && h.Sibling == nil:
+	case !h.showsTime(a) || !h.movedTime(a) || h.Stands || h.Sibling != nil:
+	case a.Before.ModTime <= h.newestOutput:
 		h.unsettled(a) // the next run finds the folder newer than that output
+	case !h.compares && a.rel != "" && a.rel != "." && !h.Knows(a.rel):
+		h.unsettled(a) // someone's folder, whose time no later run finds
 	}
 }
 
